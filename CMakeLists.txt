@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.25)
+project(satura VERSION 0.1.0 DESCRIPTION "An equality-saturation optimizer for compute graphs" LANGUAGES C CXX)
+
+option(SATURA_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Only the kernels may contract a*b+c, and they say so with explicit instructions.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-semantic-interposition)
+
+find_package(Boost 1.74 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+# A library of the sources that match the patterns after NAME.
+function(satura_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${name} STATIC ${sources})
+  target_compile_features(${name} PUBLIC cxx_std_20)
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_link_libraries(${name} PUBLIC Boost::headers PRIVATE fmt::fmt)
+endfunction()
+
+add_subdirectory(engine/egraph)
+add_subdirectory(engine/ir)
+add_subdirectory(engine/facts)
+add_subdirectory(engine/exec)
+add_subdirectory(rules)
+add_subdirectory(extract)
+add_subdirectory(frontends)
+
+if(SATURA_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/ir/graph.hpp"
+
+namespace satura {
+
+// The figures from which run time is predicted, for one thread. The defaults are fixed, so that the same input gives
+// the same output on every machine; `satura calibrate` fits them to the machine at hand.
+struct Machine {
+  double product_flops = 1e11;  // a second, in a full register tile
+};
+
+// What one node costs the executor, apart from the traffic that depends on fusion.
+struct NodeEstimate {
+  double seconds = 0;
+  bool reads_registers = false;   // can take operands straight from the kernel that makes them
+  bool yields_registers = false;  // can hand its result to an elementwise operator without storing it
+};
+
+// Shapes must be static. An operand whose Info has a value, or that `constant` marks, is packed at compile time.
+NodeEstimate estimate_node(const Operator& op, const Attributes& attributes, OperandInfos operands,
+                           std::span<const bool> constant, const Type& result, const Machine& machine);
+// The time for a fused loop to read, or to write and be called for, a tensor of this many bytes.
+double load_seconds(double bytes, const Machine& machine);
+double store_seconds(double bytes, const Machine& machine);
+
+struct KernelEstimate {
+  std::string name;                    // the path taken and its sizes, as in "winograd 64x56x56 > 64"
+  std::vector<std::string> operators;  // those fused in it
+  double flops = 0;
+  double bytes = 0;
+  double seconds = 0;
+};
+
+// The kernels that the planner would run, without packing or evaluating anything. Works on any graph: a symbolic
+// dimension counts as kNominalDim, and a node that cannot run is a kernel of its own.
+std::vector<KernelEstimate> estimate_kernels(const Graph& graph, const Machine& machine, bool exact = false);
+
+inline constexpr Dim kNominalDim = 64;
+
+}  // namespace satura

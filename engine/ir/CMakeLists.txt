@@ -1,0 +1,1 @@
+satura_library(satura_ir *.cpp)

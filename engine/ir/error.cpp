@@ -1,0 +1,50 @@
+#include "engine/ir/error.hpp"
+
+#include <algorithm>
+#include <vector>
+
+namespace satura {
+namespace {
+
+// Not std::tolower, which depends on the locale.
+char lower_ascii(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+// Insertions, deletions, changes and swaps of neighbours count one each.
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::vector<size_t>> distance(a.size() + 1, std::vector<size_t>(b.size() + 1));
+  const auto same = [&](size_t i, size_t j) { return lower_ascii(a[i - 1]) == lower_ascii(b[j - 1]); };
+  for (size_t i = 0; i <= a.size(); ++i) {
+    for (size_t j = 0; j <= b.size(); ++j) {
+      size_t& best = distance[i][j] = i + j;
+      if (i == 0 || j == 0) continue;
+      best = std::min({distance[i - 1][j] + 1, distance[i][j - 1] + 1, distance[i - 1][j - 1] + (same(i, j) ? 0 : 1)});
+      if (i > 1 && j > 1 && same(i, j - 1) && same(i - 1, j)) best = std::min(best, distance[i - 2][j - 2] + 1);
+    }
+  }
+  return distance[a.size()][b.size()];
+}
+
+}  // namespace
+
+std::string suggestion(std::string_view name, std::span<const std::string_view> known) {
+  constexpr size_t kLongestName = 80;
+  if (name.size() > kLongestName) return {};
+  std::string_view nearest;
+  size_t least = name.size() / 3 + 2;
+  for (const std::string_view candidate : known) {
+    if (std::max(candidate.size(), name.size()) - std::min(candidate.size(), name.size()) >= least) continue;
+    const size_t distance = edit_distance(name, candidate);
+    if (distance < least && distance < std::max(name.size(), candidate.size())) {
+      least = distance;
+      nearest = candidate;
+    }
+  }
+  return nearest.empty() ? std::string() : "; did you mean \"" + std::string(nearest) + "\"?";
+}
+
+bool equal_ignoring_case(std::string_view a, std::string_view b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [](char x, char y) { return lower_ascii(x) == lower_ascii(y); });
+}
+
+}  // namespace satura

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "engine/ir/attributes.hpp"
+#include "engine/ir/info.hpp"
+
+namespace satura {
+
+// An omitted optional operand is a null pointer or a null Tensor. Trailing ones are left out.
+using OperandInfos = std::span<const Info* const>;
+
+struct AttributeSpec {
+  std::string_view name;
+  AttributeKind kind;
+  std::optional<Attribute> fallback;  // filled in where the attribute is absent
+  bool required = false;
+};
+
+enum class Family : uint8_t {
+  Elementwise,  // each result element comes from the operands' elements at its place, after broadcasting
+  View,         // the first operand's elements in their order: Reshape, Squeeze, Identity, Assume, ...
+  Movement,     // copies elements: Transpose, Concat, Slice, Gather, Array, ...
+  Reduction,    // Reduce*, ArgMax
+  Product,      // MatMul, Gemm, Dot, Conv, ConvTranspose
+  Other,
+};
+
+// A use of an operator, checked and in normal form, so that equal uses look the same to rules, kernels and writers.
+struct Resolved {
+  Attributes attributes;
+  // Constants that replace or add the operand at an index, such as a reduction's axes made explicit.
+  // A null Tensor removes the operand.
+  SmallVector<std::pair<size_t, Tensor>, 1> operands;
+  SmallVector<Info, 1> results;
+  bool side_effect = false;  // prints, or draws random numbers
+};
+
+// One entry of the operator table: ONNX's meaning at opset 20, or one of Satura's own.
+struct Operator {
+  static constexpr size_t kAny = std::numeric_limits<size_t>::max();
+
+  std::string_view name;
+  Family family = Family::Other;
+  size_t min_operands = 1;
+  size_t max_operands = 1;
+  size_t max_results = 1;
+  bool commutative = false;
+  std::vector<AttributeSpec> attributes;
+  // The operands whose values, and not only whose shapes, decide the result's shape.
+  std::vector<size_t> shape_operands;
+
+  // Checks the operands, normalizes `use` and fills in the types of its results. Throws Error.
+  void (*infer)(OperandInfos operands, Resolved& use) = nullptr;
+  // The reference evaluation: fills `results`, which come zeroed and of the right types. Null if there is none.
+  void (*evaluate)(const Attributes&, std::span<const Tensor> operands, std::span<Tensor> results) = nullptr;
+  // Arithmetic operations for one element of the result, given static operands. A multiply-add counts two.
+  double (*work)(const Attributes&, OperandInfos operands, const Shape& result) = nullptr;
+};
+
+std::span<const Operator> operators();
+// Ignores letter case. Null if there is no such operator.
+const Operator* find_operator(std::string_view name);
+// Throws Error, with a suggestion.
+const Operator& operator_named(std::string_view name);
+
+// Checks arity and attributes (an integer serves for a float), fills in defaults, infers, and evaluates small results
+// of known operands. Throws Error. Resolving a resolved use changes nothing.
+Resolved resolve(const Operator& op, Attributes attributes, OperandInfos operands, size_t result_count = 1);
+
+// Whether `evaluate` can run this use: it has a reference evaluation, for these types and attributes.
+bool can_evaluate(const Operator& op, const Attributes& attributes, OperandInfos operands);
+// Resolves and evaluates. A View shares its operand's elements. Throws Error.
+std::vector<Tensor> evaluate(const Operator& op, const Attributes& attributes, std::span<const Tensor> operands,
+                             size_t result_count = 1);
+
+// Arithmetic operations of one use whose operands and first result have static shapes.
+double flops(const Operator& op, const Attributes& attributes, OperandInfos operands, const Shape& result);
+
+}  // namespace satura

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/ir/interpreter.hpp"
+
+namespace satura {
+
+using InputShapes = std::map<std::string, Shape, std::less<>>;
+
+// For each value, whether an output or a side effect needs it.
+std::vector<bool> live_values(const Graph& graph);
+// Without the nodes and constants that nothing needs. Inputs and parameters stay.
+Graph without_dead_code(const Graph& graph);
+
+// The graph with these inputs' shapes fixed, and with them every dimension of the same name. Throws Error for an
+// unknown name or a shape that the declaration rules out.
+Graph with_shapes(const Graph& graph, const InputShapes& shapes);
+// The inputs whose values decide a shape somewhere, as Reshape's second operand does.
+std::vector<ValueId> shape_deciding_inputs(const Graph& graph);
+// The graph for inputs like `feeds`: their shapes are fixed, and readers of a shape-deciding input, or of an unfed
+// input's default, read a constant. Every input stays declared. An unfed input with no default is left as it is.
+Graph specialize(const Graph& graph, const Feeds& feeds);
+
+}  // namespace satura

@@ -1,0 +1,30 @@
+find_package(doctest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC satura_ir doctest::doctest rapidcheck fmt::fmt)
+target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+                           SATURA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Test code gains nothing from optimization, and it is a third of the build.
+target_compile_options(test_support PUBLIC -O0)
+
+# The program test_FOLDER, from the sources in FOLDER, linked to the libraries after it.
+function(satura_test folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(sources)
+    add_executable(test_${folder} ${sources})
+    target_link_libraries(test_${folder} PRIVATE test_support ${ARGN})
+    add_test(NAME ${folder} COMMAND test_${folder})
+  endif()
+endfunction()
+
+satura_test(egraph satura_egraph)
+satura_test(ir satura_ir)
+satura_test(facts satura_facts)
+satura_test(exec satura_exec hwy)
+satura_test(rewriting satura_rules)
+satura_test(rules satura)
+satura_test(extract satura_extract)
+satura_test(formats satura nlohmann_json::nlohmann_json)
+satura_test(frontends satura nlohmann_json::nlohmann_json)
