@@ -13,6 +13,16 @@ struct Machine {
   double product_flops = 1e11;  // a second, in a full register tile
 };
 
+// A figure of Machine, under the name that it has in a file.
+struct MachineFigure {
+  std::string_view name;
+  double Machine::*member;
+};
+std::span<const MachineFigure> machine_figures();
+
+// Fits the figures to this machine by timing kernels on one thread, for a few seconds.
+Machine calibrate();
+
 // What one node costs the executor, apart from the traffic that depends on fusion.
 struct NodeEstimate {
   double seconds = 0;
