@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/ir/error.hpp"
+
+namespace satura {
+
+// The errors of these three start with the path. Pipes such as /dev/stdin work.
+std::string read_bytes(const std::filesystem::path& path);
+// As by decode_text.
+std::string read_text(const std::filesystem::path& path);
+// Replaces the file at one stroke, or not at all. Makes missing folders. For side files, see output_file.hpp.
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+// UTF-8 with "\n" line ends and no byte-order mark, from UTF-8, UTF-16 or UTF-32 (either byte order, marked or not),
+// or else Windows-1252. Throws Error for what is not text.
+std::string decode_text(std::string bytes);
+bool is_utf8(std::string_view text);
+
+// Where a graph's side files are. A graph that came from memory has none.
+using Folder = std::optional<std::filesystem::path>;
+
+// The side file that a graph calls `name`. Throws Error if it is missing, or outside `folder` by any route.
+std::filesystem::path side_file(const Folder& folder, std::string_view name);
+
+// Runs `action`, and puts `place` in front of any Error that it throws.
+template <class Action>
+auto at_place(std::string_view place, Action&& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    throw error.at(place);
+  }
+}
+
+}  // namespace satura

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace satura {
+
+// A file and its side files, which replace an earlier output whole or not at all: side files are named by their
+// content, so they never overwrite what the earlier output needs, and the main file is renamed into place last.
+// Without commit() nothing changes. Errors leave the path to the caller.
+class OutputFile {
+ public:
+  explicit OutputFile(const std::filesystem::path& path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view bytes);
+  // Writes the pieces to a file beside this one, and returns its name, as in `out.json.0123456789abcdef.npy`.
+  std::string add_side_file(std::span<const std::string_view> pieces, std::string_view extension);
+  // Also removes the side files that only the earlier output named.
+  void commit();
+
+ private:
+  std::vector<std::filesystem::path> stale_side_files() const;
+
+  std::filesystem::path path_;
+  std::filesystem::path target_;     // path_, with links followed
+  std::filesystem::path temporary_;  // empty for a device or a pipe, which is written in place, and once committed
+  int descriptor_ = -1;
+  std::vector<std::string> side_names_;
+  std::vector<std::filesystem::path> new_side_files_;  // to be removed unless committed
+};
+
+}  // namespace satura
