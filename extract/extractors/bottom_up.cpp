@@ -1,0 +1,57 @@
+#include "extract/extractors/bottom_up.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <queue>
+
+namespace satura::extraction {
+
+double node_value(const Problem& problem, NodeIndex node, std::span<const double> values, const Weighting& weighting) {
+  constexpr double kLargest = std::numeric_limits<double>::max();
+  const bool free = !weighting.favoured.empty() && weighting.favoured[problem.owner(node)] == node;
+  double value = free ? 0 : problem.cost(node);
+  for (const ClassIndex child : problem.children(node)) {
+    value += weighting.shares.empty() ? values[child] : values[child] * weighting.shares[child];
+  }
+  return std::clamp(value, -kLargest, kLargest);
+}
+
+Derivation derive(const Topology& topology, const Weighting& weighting) {
+  const Problem& problem = topology.problem;
+  Derivation result{Choice(problem.class_count(), kNoNode), {}, std::vector<double>(problem.class_count(), HUGE_VAL)};
+  result.order.reserve(problem.class_count());
+  std::vector<uint32_t> unsettled_children(problem.node_count());
+  for (const NodeIndex node : problem.nodes()) unsettled_children[node] = problem.children(node).size();
+
+  using Offer = std::pair<double, NodeIndex>;
+  std::priority_queue<Offer, std::vector<Offer>, std::greater<>> offers;
+  const auto offer = [&](NodeIndex node) {
+    const ClassIndex owner = problem.owner(node);
+    if (unsettled_children[node] != 0 || result.choice[owner] != kNoNode) return;
+    const double value = node_value(problem, node, result.values, weighting);
+    if (value >= result.values[owner]) return;
+    result.values[owner] = value;
+    offers.emplace(value, node);
+  };
+  for (uint32_t group = 0; group < topology.groups.size(); ++group) {
+    for (const ClassIndex eclass : topology.groups[group]) std::ranges::for_each(topology.members[eclass], offer);
+    while (!offers.empty()) {
+      const NodeIndex node = offers.top().second;
+      const ClassIndex eclass = problem.owner(node);
+      offers.pop();
+      if (result.choice[eclass] != kNoNode) continue;
+      result.choice[eclass] = node;
+      result.order.push_back(eclass);
+      for (const NodeIndex user : topology.users[eclass]) {
+        if (--unsettled_children[user] == 0 && topology.same_group(problem.owner(user), eclass)) offer(user);
+      }
+    }
+  }
+  for (const ClassIndex root : problem.roots()) {
+    if (result.choice[root] == kNoNode) throw NoFiniteTerm(root);
+  }
+  return result;
+}
+
+}  // namespace satura::extraction
