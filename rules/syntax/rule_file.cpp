@@ -1,0 +1,167 @@
+#include "rules/syntax/rule_file.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+namespace satura {
+namespace {
+
+class RuleParser {
+ public:
+  RuleParser(std::string_view text, std::string file) : lexer_(text, std::move(file)) {}
+
+  RuleFile parse() {
+    RuleFile file;
+    std::map<std::string, uint32_t> lines;
+    while (lexer_.peek().kind != Token::Kind::End) {
+      if (take_if("define")) {
+        file.definitions.push_back(definition());
+        continue;
+      }
+      const RuleSyntax& added = file.rules.emplace_back(rule());
+      if (const auto [earlier, fresh] = lines.emplace(added.name, added.location.line); !fresh) {
+        throw error_at(added.location,
+                       fmt::format("the rule \"{}\" is already defined on line {}", added.name, earlier->second));
+      }
+    }
+    return file;
+  }
+
+ private:
+  bool next_is(std::string_view word) const {
+    return lexer_.peek().kind == Token::Kind::Atom && lexer_.peek().text == word;
+  }
+
+  bool take_if(std::string_view word) {
+    if (!next_is(word)) return false;
+    lexer_.take();
+    return true;
+  }
+
+  Error expected(std::string_view what) const {
+    const Token& token = lexer_.peek();
+    return error_at(lexer_.locate(token), token.kind == Token::Kind::End
+                                              ? fmt::format("expected {}, but the file ends", what)
+                                              : fmt::format("expected {}, but found \"{}\"", what, token.text));
+  }
+
+  Definition definition() {
+    SExpr head = read_sexpr(lexer_);
+    if (!take_if("=")) throw expected("\"=\", as in `define (name ?x) = body`");
+    return {std::move(head), read_sexpr(lexer_)};
+  }
+
+  // The words up to the colon, the name first.
+  std::vector<SExpr> header() {
+    std::vector<SExpr> words;
+    for (bool ended = false; !ended;) {
+      if (lexer_.peek().kind != Token::Kind::Atom || (words.empty() && next_is(":"))) {
+        throw expected(words.empty() ? "a rule, as in `name: LHS => RHS`" : "\":\" after the rule's name");
+      }
+      const Token token = lexer_.take();
+      ended = token.text.ends_with(':');
+      const std::string_view word = token.text.substr(0, token.text.size() - (ended ? 1 : 0));
+      if (!word.empty()) words.push_back({.text = std::string(word), .location = lexer_.locate(token)});
+    }
+    return words;
+  }
+
+  static bool read_mark(const SExpr& word, RuleSyntax& rule) {
+    for (const MathLevel level : {MathLevel::Exact, MathLevel::Finite, MathLevel::Real}) {
+      if (word.text == to_string(level)) {
+        rule.level = level;
+        return true;
+      }
+    }
+    if (word.text.starts_with('@')) rule.phase = word;
+    rule.derivative |= word.text == "derivative";
+    return word.text.starts_with('@') || word.text == "derivative";
+  }
+
+  static void read_marks(const std::vector<SExpr>& words, RuleSyntax& rule) {
+    for (size_t i = 1; i < words.size(); ++i) {
+      const SExpr& word = words[i];
+      if (read_mark(word, rule)) continue;
+      if (word.text == "for") {
+        if (i + 3 >= words.size() || !words[i + 1].is_variable() || words[i + 2].text != "in") {
+          throw error_at(word.location, "expected `for ?variable in Name Name ...`");
+        }
+        rule.alternatives.push_back({words[i + 1], {words[i + 3]}});
+        i += 3;
+      } else if (!rule.alternatives.empty()) {
+        rule.alternatives.back().names.push_back(word);
+      } else {
+        constexpr std::string_view kMarks[] = {"exact", "finite", "real", "derivative", "for"};
+        throw error_at(word.location, fmt::format("expected a level or \":\" after the name \"{}\", but found \"{}\"{}",
+                                                  rule.name, word.text, suggestion(word.text, kMarks)));
+      }
+    }
+  }
+
+  std::vector<SExpr> side() {
+    std::vector<SExpr> patterns;
+    while (true) {
+      if (next_is("=>") || next_is("<=>")) throw expected("a pattern");
+      patterns.push_back(read_sexpr(lexer_));
+      if (lexer_.peek().kind != Token::Kind::Comma) return patterns;
+      lexer_.take();
+    }
+  }
+
+  void read_clauses(RuleSyntax& rule) {
+    while (true) {
+      if (take_if("if")) {
+        if (lexer_.peek().kind != Token::Kind::Open) throw expected("a guard in parentheses");
+        while (lexer_.peek().kind == Token::Kind::Open) rule.clauses.push_back({std::nullopt, read_sexpr(lexer_)});
+      } else if (take_if("let")) {
+        SExpr variable = read_sexpr(lexer_);
+        if (!variable.is_variable()) throw error_at(variable.location, "expected `let ?variable expression`");
+        rule.clauses.push_back({std::move(variable), read_sexpr(lexer_)});
+      } else {
+        return;
+      }
+    }
+  }
+
+  RuleSyntax rule() {
+    const std::vector<SExpr> words = header();
+    RuleSyntax rule{.name = words[0].text, .location = words[0].location};
+    read_marks(words, rule);
+    rule.left = side();
+    rule.both_ways = take_if("<=>");
+    if (!rule.both_ways && !take_if("=>")) throw expected("\"=>\" or \"<=>\"");
+    rule.right = side();
+    read_clauses(rule);
+    return rule;
+  }
+
+  Lexer lexer_;
+};
+
+std::string joined(const std::vector<SExpr>& patterns) {
+  std::string text;
+  for (const SExpr& pattern : patterns) text += (text.empty() ? "" : ", ") + to_string(pattern);
+  return text;
+}
+
+}  // namespace
+
+RuleFile parse_rule_file(std::string_view text, std::string file) { return RuleParser(text, std::move(file)).parse(); }
+
+std::string equation_of(const RuleSyntax& rule) {
+  std::string text = joined(rule.left) + (rule.both_ways ? " <=> " : " => ") + joined(rule.right);
+  bool in_guards = false;
+  for (const Clause& clause : rule.clauses) {
+    text += clause.variable ? " let " + clause.variable->text + " " : in_guards ? " " : " if ";
+    text += to_string(clause.expression);
+    in_guards = !clause.variable;
+  }
+  for (const Alternatives& alternatives : rule.alternatives) {
+    text += " for " + alternatives.variable.text + " in";
+    for (const SExpr& name : alternatives.names) text += " " + name.text;
+  }
+  return text;
+}
+
+}  // namespace satura

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/ir/math_level.hpp"
+#include "rules/syntax/sexpr.hpp"
+
+// The grammar of a rule file, for any term language:
+//
+//   file   = {rule | define}
+//   rule   = NAME {"exact" | "finite" | "real" | "derivative" | @PHASE | "for" ?VAR "in" {NAME}} ":"
+//            sexpr {"," sexpr} ("=>" | "<=>") sexpr {"," sexpr} {clause}
+//   clause = "if" {(guard)} | "let" ?VAR sexpr
+//   define = "define" sexpr "=" sexpr
+namespace satura {
+
+struct Clause {
+  std::optional<SExpr> variable;  // of a `let`; absent for a guard
+  SExpr expression;
+};
+
+struct Alternatives {
+  SExpr variable;
+  std::vector<SExpr> names;
+};
+
+struct RuleSyntax {
+  std::string name;
+  Location location;
+  MathLevel level = MathLevel::Real;
+  bool derivative = false;
+  std::optional<SExpr> phase;
+  std::vector<Alternatives> alternatives;  // the `for`s
+  std::vector<SExpr> left;
+  bool both_ways = false;
+  std::vector<SExpr> right;
+  std::vector<Clause> clauses;
+};
+
+// `define name = body` or `define (name ?parameters) = body`.
+struct Definition {
+  SExpr head;
+  SExpr body;
+};
+
+struct RuleFile {
+  std::vector<Definition> definitions;
+  std::vector<RuleSyntax> rules;
+};
+
+// Throws Error with the file, line and column. Names are unique within a file.
+RuleFile parse_rule_file(std::string_view text, std::string file);
+
+// `LHS => RHS if ...`, on one line.
+std::string equation_of(const RuleSyntax& rule);
+
+}  // namespace satura
