@@ -174,6 +174,7 @@ class EGraph {
   NodeId append(const Key& key, ClassId owner);
   NodeId found_class(const Key& key);
   void link(NodeId node, const Key& key);
+  void splice(ClassRecord& owner, NodeId first);
   void add_one(const Key& key, ClassId& id);
 
   // rebuild.cpp
@@ -183,6 +184,7 @@ class EGraph {
   void note_change(NodeId node);
   void enqueue(WorkList& list, Flag flag, NodeId node);
   void retire(NodeId node);
+  void merge_congruent(NodeId node, NodeId twin);
   void rehash(NodeId node);
   size_t rehash_all(std::vector<NodeId>& list);
   size_t remake_all(std::vector<NodeId>& list);

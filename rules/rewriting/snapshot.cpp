@@ -1,0 +1,70 @@
+#include "rules/rewriting/snapshot.hpp"
+
+#include <algorithm>
+
+namespace satura::matching {
+
+Table& Snapshot::table(OpId op, std::optional<uint32_t> arity) {
+  tables_of_op_.resize(std::max(tables_of_op_.size(), index_of(op) + 1));
+  for (Table* table : tables_of_op_[index_of(op)]) {
+    if (table->arity() == arity) return *table;
+  }
+  return *tables_of_op_[index_of(op)].emplace_back(&tables_.emplace_back(arity));
+}
+
+template <class Visit>
+void Snapshot::for_tables(const EGraph& egraph, NodeId node, Visit visit) {
+  if (index_of(egraph.op(node)) >= tables_of_op_.size()) return;
+  const size_t arity = egraph.children(node).size();
+  for (Table* table : tables_of_op_[index_of(egraph.op(node))]) {
+    if (table->arity().value_or(arity) == arity) visit(*table);
+  }
+}
+
+// A commutative node gets a row for each order of its children, and the search needs to know nothing about it.
+void Snapshot::enter(const EGraph& egraph, NodeId node) {
+  if (!egraph.is_live(node)) return;
+  for_tables(egraph, node, [&](Table& table) {
+    const auto children = egraph.children(node).first(table.arity().value_or(0));
+    const auto append_row = [&] {
+      uint32_t* row = table.append(generation_);
+      row[kNodeColumn] = index_of(node);
+      row[kClassColumn] = index_of(egraph.class_of(node));
+      row[kPayloadColumn] = egraph.payload(node);
+      for (size_t i = 0; i < children.size(); ++i) row[kFirstChildColumn + i] = index_of(children[i]);
+      return row;
+    };
+    rows_in(table)[index_of(node)] = table.size();
+    append_row();
+    if (children.size() == 2 && egraph.is_commutative(egraph.op(node)) && children[0] != children[1]) {
+      uint32_t* mirrored = append_row();
+      std::swap(mirrored[kFirstChildColumn], mirrored[kFirstChildColumn + 1]);
+    }
+  });
+}
+
+bool Snapshot::update(EGraph& egraph, const std::function<bool()>& go_on) {
+  EGraph::Changes changes = egraph.take_changes();
+  if (changes.serial != next_serial_) {  // another runner took some changes
+    for (Table& table : tables_) table.clear();
+    changes = {.serial = changes.serial};
+  }
+  next_serial_ = changes.serial + 1;
+  ++generation_;
+  for (const NodeId node : changes.nodes) {
+    for_tables(egraph, node, [&](Table& table) { table.strike(rows_in(table)[index_of(node)]); });
+  }
+  for (Table& table : tables_) {
+    rows_in(table).resize(egraph.node_bound());
+    table.tidy(rows_in(table));
+  }
+  constexpr size_t kPollInterval = 4096;
+  const size_t changed = changes.nodes.size();
+  for (size_t i = 0; i < changed + egraph.node_bound() - changes.first_new; ++i) {
+    if (i % kPollInterval == 0 && !go_on()) return false;
+    enter(egraph, i < changed ? changes.nodes[i] : static_cast<NodeId>(changes.first_new + i - changed));
+  }
+  return true;
+}
+
+}  // namespace satura::matching

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engine/egraph/ids.hpp"
+#include "engine/egraph/large_vector.hpp"
+
+namespace satura::matching {
+
+// The columns of a row. Children follow in order.
+enum Column : uint32_t { kNodeColumn, kClassColumn, kPayloadColumn, kFirstChildColumn };
+// In the node column of a row that was struck out.
+inline constexpr uint32_t kStruck = UINT32_MAX;
+
+// Chains the rows whose values in some columns hash alike, newest first. A link is a row's number plus one; 0 ends it.
+struct RowIndex {
+  static uint32_t extend_hash(uint32_t hash, uint32_t value) { return (hash + value) * 0x9E3779B1; }
+  uint32_t first_link(uint32_t hash) const { return heads[hash >> shift]; }
+
+  std::vector<uint32_t> columns;
+  LargeVector<uint32_t> heads;
+  LargeVector<uint32_t> next;  // by row
+  uint32_t shift = 0;
+};
+
+// The nodes of one operator and arity as a relation. A node that changes is struck out and appended again, so the rows
+// that a rule has not seen are always the last ones.
+class Table {
+ public:
+  // With no arity, the table holds nodes of every arity, without their children.
+  explicit Table(std::optional<uint32_t> arity) : arity_(arity), width_(kFirstChildColumn + arity.value_or(0)) {}
+
+  std::optional<uint32_t> arity() const { return arity_; }
+  uint32_t width() const { return width_; }
+  uint32_t size() const { return size_; }
+  uint32_t live_size() const { return size_ - struck_; }
+  const uint32_t* row(uint32_t number) const { return cells_.data() + size_t{number} * width_; }
+  // The first of the rows appended in generations after `generation`.
+  uint32_t first_row_after(uint32_t generation) const;
+  // Builds or extends the index as needed. It is good until the table next changes.
+  const RowIndex& index(const std::vector<uint32_t>& columns);
+
+  // Returns the new row's cells, to be filled in.
+  uint32_t* append(uint32_t generation) {
+    if (starts_.empty() || starts_.back().generation != generation) starts_.push_back({generation, size_});
+    const size_t used = size_t{size_++} * width_;
+    if (used + width_ > cells_.size()) cells_.resize(used + width_ + std::min<size_t>(used, 4096));
+    return cells_.data() + used;
+  }
+  // Strikes out a node's rows, which start at `number`.
+  void strike(uint32_t number);
+  // Drops the struck rows if they are many, and then updates each node's first row in `row_of_node`.
+  void tidy(std::span<uint32_t> row_of_node);
+  void clear() { *this = Table(arity_); }
+
+ private:
+  struct Start {
+    uint32_t generation;
+    uint32_t row;
+  };
+
+  void extend(RowIndex& index) const;
+
+  std::optional<uint32_t> arity_;
+  uint32_t width_;
+  uint32_t size_ = 0;
+  uint32_t struck_ = 0;
+  LargeVector<uint32_t> cells_;
+  std::vector<Start> starts_;
+  std::deque<RowIndex> indexes_;
+};
+
+}  // namespace satura::matching
