@@ -57,8 +57,13 @@ template <class Find>
 
 // A live node is in the hashcons under its children as stored, stale or not.
 inline uint32_t EGraph::stored_hash(const NodeRecord& node) const {
-  Key key{node.op, node.payload, {node.children[0], node.children[1]}, node.arity, 0,
-          node.arity == 2 && is_commutative(node.op), children_of(node).data()};
+  Key key{node.op,
+          node.payload,
+          {node.children[0], node.children[1]},
+          node.arity,
+          0,
+          node.arity == 2 && is_commutative(node.op),
+          children_of(node).data()};
   key.set_hash();
   return key.hash;
 }

@@ -35,7 +35,8 @@ std::vector<RuleReport> RunReport::rule_totals() const {
   for (auto& [name, total] : by_name) {
     if (total.matches > 0) totals.push_back(std::move(total));
   }
-  std::stable_sort(totals.begin(), totals.end(), [](const auto& a, const auto& b) { return a.new_nodes > b.new_nodes; });
+  std::stable_sort(totals.begin(), totals.end(),
+                   [](const auto& a, const auto& b) { return a.new_nodes > b.new_nodes; });
   return totals;
 }
 

@@ -195,7 +195,6 @@ void Runner::State::take_turn(Turn& turn, matching::SearchPool& pool) {
   const matching::Stopwatch time;
   Entrant& entrant = *turn.entrant;
   egraph_.set_provenance({iteration_, entrant.cause});
-  const size_t nodes_before = egraph_.node_bound();
   waiting_.clear();
   const matching::MatchSink sink = [&](std::span<const uint32_t> matches) {
     waiting_.insert(waiting_.end(), matches.begin(), matches.end());
@@ -209,7 +208,6 @@ void Runner::State::take_turn(Turn& turn, matching::SearchPool& pool) {
     entrant.backoff.ban(iteration_);
     turn.report.bans = 1;
   }
-  turn.report.new_nodes = egraph_.node_bound() - nodes_before;
   turn.report.seconds = time.seconds();
 }
 
@@ -244,6 +242,7 @@ bool Runner::State::apply_waiting(Turn& turn, bool to_the_last) {
 
 void Runner::State::apply(Turn& turn, std::span<const uint32_t> matches) {
   const Entrant& entrant = *turn.entrant;
+  const size_t nodes_before = egraph_.node_bound();
   const uint64_t merges_before = egraph_.merge_count();
   std::optional<uint32_t> refusal;
   try {
@@ -258,6 +257,7 @@ void Runner::State::apply(Turn& turn, std::span<const uint32_t> matches) {
     throw Error(fmt::format("rule \"{}\": {}", entrant.rewrite->name, error.what()));
   }
   if (egraph_.merge_count() != merges_before) unsettled_.insert(entrant.cause);
+  turn.report.new_nodes += egraph_.node_bound() - nodes_before;
   turn.report.merges += egraph_.merge_count() - merges_before;
   if (refusal) {
     turn.report.refusals.resize(std::max(turn.report.refusals.size(), size_t{*refusal} + 1));
