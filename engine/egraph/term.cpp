@@ -22,6 +22,18 @@ TermId TermDag::add(OpId op, uint32_t payload, std::span<const TermId> children)
   return term;
 }
 
+TermId replace_subterm(TermDag& terms, TermId term, std::span<const uint32_t> path, TermId replacement) {
+  std::vector<TermId> above{term};
+  for (const uint32_t child : path) above.push_back(terms.children(above.back())[child]);
+  for (size_t depth = path.size(); depth-- > 0;) {
+    const TermId parent = above[depth];
+    std::vector<TermId> children(terms.children(parent).begin(), terms.children(parent).end());
+    children[path[depth]] = replacement;
+    replacement = terms.add(terms.op(parent), terms.payload(parent), children);
+  }
+  return replacement;
+}
+
 std::vector<ClassId> add_terms(EGraph& egraph, const TermDag& terms) {
   std::vector<ClassId> classes;
   std::vector<ClassId> children;

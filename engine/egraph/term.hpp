@@ -41,6 +41,9 @@ class TermDag {
   Hashcons<TermId> hashcons_;
 };
 
+// `term` with `replacement` where the child numbers of `path` lead.
+TermId replace_subterm(TermDag& terms, TermId term, std::span<const uint32_t> path, TermId replacement);
+
 // Adds every term of the DAG to the e-graph, and returns their classes by TermId.
 std::vector<ClassId> add_terms(EGraph& egraph, const TermDag& terms);
 

@@ -1,0 +1,170 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "engine/egraph/cheapest.hpp"
+#include "frontends/cli/command.hpp"
+#include "frontends/cli/interrupt.hpp"
+#include "frontends/formats/files.hpp"
+#include "frontends/formats/json.hpp"
+#include "rules/rewriting/plain.hpp"
+
+namespace satura::cli {
+namespace {
+
+struct SaturateFlags {
+  std::string terms;
+  std::vector<std::string> rules;
+  std::vector<std::string> prove;
+  std::string dump;
+  std::string scheduler = "backoff";
+  std::optional<int64_t> iterations;
+  std::optional<int64_t> node_limit;
+  std::optional<int64_t> match_limit;
+  std::optional<double> time_limit;
+  std::optional<int64_t> threads;
+  bool json = false;
+};
+
+struct PlainProblem {
+  Symbols symbols;
+  std::vector<Rewrite> rewrites;
+  EGraph egraph;
+  std::vector<ClassId> roots;
+  std::vector<ClassId> to_prove;  // none or two
+};
+
+struct Saturation {
+  RunReport run;
+  std::vector<std::string> smallest;  // by root
+  std::optional<bool> proved;
+};
+
+PlainProblem load_problem(const SaturateFlags& flags) {
+  if (flags.rules.empty()) throw Error("saturate has no rules of its own; name a file with --rules");
+  if (flags.terms.empty() && flags.prove.empty()) throw Error("name a file of terms, or two terms with --prove");
+  if (flags.prove.size() > 2) throw Error("--prove takes one pair of terms");
+  PlainProblem problem;
+  for (const std::string& file : flags.rules) {
+    for (Rewrite& rewrite : read_plain_rules(read_text(file), file, problem.symbols)) {
+      problem.rewrites.push_back(std::move(rewrite));
+    }
+  }
+  TermDag terms;
+  std::vector<TermId> roots;
+  if (!flags.terms.empty()) roots = read_plain_terms(read_text(flags.terms), flags.terms, problem.symbols, terms);
+  if (roots.empty() && flags.prove.empty()) throw Error(flags.terms + ": no terms; write one a line, such as (+ a b)");
+  std::vector<TermId> pair;
+  for (const std::string& text : flags.prove) {
+    pair.push_back(read_plain_term(decode_text(text), "--prove", problem.symbols, terms));
+  }
+  const std::vector<ClassId> classes = add_terms(problem.egraph, terms);
+  for (const TermId root : roots) problem.roots.push_back(classes[index_of(root)]);
+  for (const TermId term : pair) problem.to_prove.push_back(classes[index_of(term)]);
+  return problem;
+}
+
+RunOptions run_options_of(const SaturateFlags& flags, const PlainProblem& problem) {
+  RunOptions options;
+  options.scheduler = flags.scheduler == "simple" ? Scheduler::Simple : Scheduler::Backoff;
+  options.iteration_limit = flags.iterations.value_or(options.iteration_limit);
+  options.node_limit = flags.node_limit.value_or(options.node_limit + problem.egraph.node_count());
+  options.match_limit = flags.match_limit.value_or(options.match_limit);
+  options.time_limit = flags.time_limit;
+  options.threads = static_cast<unsigned>(std::min<int64_t>(flags.threads.value_or(1), 1024));
+  if (options.threads == 0) options.threads = std::thread::hardware_concurrency();
+  options.count_feeds = !flags.dump.empty();
+  options.interrupted = Interrupt::requested;
+  if (const auto& pair = problem.to_prove; !pair.empty()) {
+    options.goal = [&pair](const EGraph& egraph) { return egraph.find(pair[0]) == egraph.find(pair[1]); };
+  }
+  if (isatty(STDERR_FILENO) != 0) {
+    options.progress = [](const IterationReport& iteration) {
+      fmt::print(stderr, "iteration {}: {} nodes in {} classes\r", iteration.number, iteration.nodes, iteration.classes);
+    };
+  }
+  return options;
+}
+
+std::string in_quotes(std::string_view text) {
+  std::string json;
+  append_json_string(json, text);
+  return json;
+}
+
+template <class Items, class Write>
+std::string json_list(const Items& items, Write write) {
+  std::string json;
+  for (const auto& item : items) json += (json.empty() ? "\n    " : ",\n    ") + write(item);
+  return '[' + json + (json.empty() ? "]" : "\n  ]");
+}
+
+void print_saturation_json(const Saturation& result, const EGraph& egraph) {
+  const auto iteration = [](const IterationReport& i) {
+    return fmt::format(R"({{"nodes": {}, "classes": {}, "seconds": {:.6f}}})", i.nodes, i.classes, i.seconds);
+  };
+  const auto rule = [](const RuleReport& r) {
+    return fmt::format(R"({{"name": {}, "matches": {}, "new_nodes": {}, "merges": {}, "bans": {}, "seconds": {:.6f}}})",
+                       in_quotes(r.name), r.matches, r.new_nodes, r.merges, r.bans, r.seconds);
+  };
+  fmt::print("{{\n  \"stop_reason\": \"{}\",\n", name_of(result.run.stop_reason));
+  if (result.proved) fmt::print("  \"proved\": {},\n", *result.proved);
+  fmt::print("  \"nodes\": {},\n  \"classes\": {},\n", egraph.node_count(), egraph.class_count());
+  fmt::print("  \"seconds\": {:.6f},\n", result.run.seconds);
+  fmt::print("  \"iterations\": {},\n", json_list(result.run.iterations, iteration));
+  fmt::print("  \"rules\": {},\n", json_list(result.run.rule_totals(), rule));
+  fmt::print("  \"terms\": {}\n}}\n", json_list(result.smallest, in_quotes));
+}
+
+void print_saturation(const Saturation& result, const EGraph& egraph) {
+  const RunReport& run = result.run;
+  for (const std::string& term : result.smallest) fmt::print("{}\n", term);
+  if (result.proved) fmt::print("{}\n", *result.proved ? "proved" : "not proved");
+  std::fflush(stdout);
+  fmt::print(stderr, "stop reason: {}; iterations: {}, nodes: {}, classes: {}, seconds: {:.3f}\n",
+             name_of(run.stop_reason), run.iterations.size(), egraph.node_count(), egraph.class_count(), run.seconds);
+  if (run.stop_reason == StopReason::Saturated || run.stop_reason == StopReason::Goal) return;
+  constexpr size_t kRulesShown = 5;
+  const std::vector<RuleReport> rules = run.rule_totals();
+  if (!rules.empty()) fmt::print(stderr, "the rules that grew the e-graph most:\n");
+  for (const RuleReport& rule : std::span(rules).first(std::min(rules.size(), kRulesShown))) {
+    fmt::print(stderr, "  {}: {} new nodes from {} matches\n", rule.name, rule.new_nodes, rule.matches);
+  }
+}
+
+int run_saturate(const SaturateFlags& flags) {
+  PlainProblem problem = load_problem(flags);
+  const RunOptions options = run_options_of(flags, problem);
+  const Interrupt interrupt;
+  Saturation result{saturate(problem.egraph, problem.rewrites, options)};
+  if (options.goal) result.proved = options.goal(problem.egraph);
+  TermDag terms;
+  for (const TermId term : cheapest_terms(problem.egraph, problem.roots, terms)) {
+    result.smallest.push_back(to_string(terms, term, problem.symbols));
+  }
+  (flags.json ? print_saturation_json : print_saturation)(result, problem.egraph);
+  return result.proved.value_or(true) ? 0 : 1;
+}
+
+Action declare_saturate(Flags& flags) {
+  const auto given = std::make_shared<SaturateFlags>();
+  flags.option("TERMS", given->terms, "A file with one s-expression a line");
+  flags.repeated("--rules", given->rules, "A file of rules, as in `name: (+ ?a 0) => ?a`; may be repeated");
+  flags.repeated("--prove", given->prove, "Two terms: stop as soon as they are equal, and exit with 1 if not", 2);
+  flags.option("--dump", given->dump, "Write the e-graph to this file, as egraph-serialize JSON");
+  flags.choice("--scheduler", given->scheduler, {"simple", "backoff"}, "Whether fast-growing rules are held back");
+  flags.option("--iterations", given->iterations, "Stop after this many iterations (default 30)");
+  flags.option("--node-limit", given->node_limit, "Stop beyond this many nodes (default 10 million above the input)");
+  flags.option("--match-limit", given->match_limit, "Stop after this many matches (default 2 billion)");
+  flags.option("--time-limit", given->time_limit, "Stop after this many seconds");
+  flags.option("--threads", given->threads, "Threads for matching (default 1; 0 for all); the result is the same");
+  flags.toggle("--json", given->json, "Print the terms and a report as one JSON object");
+  return [given] { return run_saturate(*given); };
+}
+
+const Command kSaturateCommand("saturate", "Rewrite plain terms, and print the smallest equivalent of each",
+                               "satura saturate sums.terms --rules ring.rules", declare_saturate);
+
+}  // namespace
+}  // namespace satura::cli
