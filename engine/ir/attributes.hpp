@@ -15,6 +15,9 @@ using Attribute = std::variant<int64_t, float, std::string, Ints, std::vector<fl
 // In the order of Attribute's alternatives.
 enum class AttributeKind : uint8_t { Int, Float, String, Ints, Floats, Tensor };
 
+// As in "a list of integers".
+std::string_view to_string(AttributeKind kind);
+
 // Floats compare by bits.
 bool same_attribute(const Attribute& a, const Attribute& b);
 std::string to_string(const Attribute& attribute);

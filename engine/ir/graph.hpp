@@ -103,4 +103,7 @@ class Graph {
   std::vector<Output> outputs_;
 };
 
+// The place of one of the graph's nodes in a message: `node "h"`, or `node 7` if its results have no name.
+std::string describe(const Graph& graph, const Node& node);
+
 }  // namespace satura

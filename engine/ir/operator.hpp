@@ -60,6 +60,14 @@ struct Operator {
   void (*evaluate)(const Attributes&, std::span<const Tensor> operands, std::span<Tensor> results) = nullptr;
   // Arithmetic operations for one element of the result, given static operands. A multiply-add counts two.
   double (*work)(const Attributes&, OperandInfos operands, const Shape& result) = nullptr;
+  // Whether `evaluate` takes operands of these types. If null, it takes the computable types.
+  bool (*accepts)(const Attributes&, OperandInfos operands) = nullptr;
+
+  // These two let symbolic dimensions pass through shape arithmetic (see Info::dims).
+  // How many leading operands only have their elements copied, so that `evaluate` can move symbols too.
+  size_t copied_operands = 0;
+  // An elementwise operator on elements that may be symbols; kUnknownDim if it cannot tell.
+  Dim (*on_symbols)(std::span<const Dim> elements) = nullptr;
 };
 
 std::span<const Operator> operators();

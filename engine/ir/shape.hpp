@@ -25,6 +25,8 @@ constexpr bool is_symbol(Dim dim) { return dim <= kUnknownDim && dim > kUnknownD
 Dim named_dim(std::string_view name);
 // A symbol with an identity but no name. The caller hands out the numbers.
 Dim anonymous_dim(uint64_t number);
+// The lesser of `dim` and `most` >= 1, as a slice of a fixed table has it. It broadcasts with `dim` to `dim`.
+Dim capped_dim(Dim dim, int64_t most);
 // The name of a named symbol; otherwise empty.
 std::string dim_name(Dim dim);
 
@@ -39,6 +41,8 @@ bool compatible_shape(const Shape& a, const Shape& b);
 bool is_static(const Shape& shape);
 // Of a static shape. Throws Error beyond limits::kTensorElements.
 int64_t element_count(const Shape& shape);
+// Throws Error if the rank, or the product of the dimensions that are numbers, is beyond its limit.
+void require_within_limits(const Shape& shape);
 // NumPy's rule; nothing if the two cannot broadcast.
 std::optional<Shape> broadcast(const Shape& a, const Shape& b);
 // Row-major strides of a static shape, in elements.

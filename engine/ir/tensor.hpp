@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -88,6 +89,10 @@ class Tensor {
 
   std::shared_ptr<Storage> storage_;
 };
+
+// Converts the elements of `from` to the type of `to`, which has as many. Floats round to nearest even; a float
+// becomes an integer by truncation, within the integer's limits, and NaN becomes 0; integers wrap.
+void convert_elements(const Tensor& from, Tensor& to);
 
 // As in `float32[2, 2] {1, 2, 3, 4}`, cut short after `most` elements.
 std::string to_string(const Tensor& tensor, int64_t most = 16);

@@ -12,12 +12,16 @@ using InputShapes = std::map<std::string, Shape, std::less<>>;
 
 // For each value, whether an output or a side effect needs it.
 std::vector<bool> live_values(const Graph& graph);
+// Whether a node must run, given `live_values`.
+bool is_live(const Node& node, const std::vector<bool>& live);
 // Without the nodes and constants that nothing needs. Inputs and parameters stay.
 Graph without_dead_code(const Graph& graph);
 
 // The graph with these inputs' shapes fixed, and with them every dimension of the same name. Throws Error for an
 // unknown name or a shape that the declaration rules out.
 Graph with_shapes(const Graph& graph, const InputShapes& shapes);
+// Throws Error unless each feed names an input or a parameter and fits its declaration.
+void check_feeds(const Graph& graph, const Feeds& feeds);
 // The inputs whose values decide a shape somewhere, as Reshape's second operand does.
 std::vector<ValueId> shape_deciding_inputs(const Graph& graph);
 // The graph for inputs like `feeds`: their shapes are fixed, and readers of a shape-deciding input, or of an unfed

@@ -1,0 +1,137 @@
+#include "engine/ir/shape.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+#include <unordered_map>
+
+#include "engine/ir/error.hpp"
+#include "engine/ir/hash.hpp"
+#include "engine/ir/limits.hpp"
+
+namespace satura {
+namespace {
+
+// A symbol's distance below kUnknownDim holds, from the low bits up: its number, whether it is named, and its cap.
+constexpr int64_t kNamedBit = int64_t{1} << 44;
+constexpr int64_t kCapUnit = kNamedBit * 2;
+constexpr int64_t kCaps = (int64_t{1} << 60) / kCapUnit;
+
+int64_t cap_of(Dim symbol) { return (kUnknownDim - symbol) / kCapUnit; }
+Dim uncapped(Dim symbol) { return symbol + cap_of(symbol) * kCapUnit; }
+
+struct DimNames {
+  std::mutex mutex;
+  std::unordered_map<Dim, std::string> by_symbol;
+};
+
+DimNames& dim_names() {
+  static DimNames names;
+  return names;
+}
+
+std::optional<Dim> broadcast_dim(Dim a, Dim b) {
+  if (a == b || b == 1) return a;
+  if (a == 1) return b;
+  if (!is_symbol(a)) return is_symbol(b) ? std::optional(a) : std::nullopt;
+  if (!is_symbol(b)) return b;
+  if (uncapped(a) == b) return b;
+  return uncapped(b) == a ? a : kUnknownDim;
+}
+
+std::string dim_text(Dim dim) {
+  if (!is_symbol(dim)) return std::to_string(dim);
+  const std::string name = dim_name(uncapped(dim));
+  if (name.empty()) return "?";
+  return cap_of(dim) == 0 ? name : fmt::format("min({}, {})", name, cap_of(dim));
+}
+
+}  // namespace
+
+// The number comes from a hash, so that it does not depend on which names the process has met before.
+Dim named_dim(std::string_view name) {
+  DimNames& names = dim_names();
+  const std::lock_guard lock(names.mutex);
+  for (uint64_t hash = hash_memory(0, name.data(), name.size());; ++hash) {
+    const Dim symbol = kUnknownDim - kNamedBit - static_cast<int64_t>(hash % kNamedBit);
+    if (names.by_symbol.try_emplace(symbol, name).first->second == name) return symbol;
+  }
+}
+
+Dim anonymous_dim(uint64_t number) {
+  return number < kNamedBit - 1 ? kUnknownDim - 1 - static_cast<int64_t>(number) : kUnknownDim;
+}
+
+Dim capped_dim(Dim dim, int64_t most) {
+  if (!is_symbol(dim)) return std::min(dim, most);
+  if (cap_of(dim) != 0) most = std::min(most, cap_of(dim));
+  return dim != kUnknownDim && most < kCaps ? uncapped(dim) - most * kCapUnit : kUnknownDim;
+}
+
+std::string dim_name(Dim dim) {
+  DimNames& names = dim_names();
+  const std::lock_guard lock(names.mutex);
+  const auto found = names.by_symbol.find(dim);
+  return found != names.by_symbol.end() ? found->second : std::string();
+}
+
+bool same_shape(const Shape& a, const Shape& b) { return std::equal(a.begin(), a.end(), b.begin(), b.end(), same_dim); }
+
+bool compatible_shape(const Shape& a, const Shape& b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(), compatible_dim);
+}
+
+bool is_static(const Shape& shape) { return std::none_of(shape.begin(), shape.end(), is_symbol); }
+
+// A 0 counts as 1, so that the strides of an empty tensor cannot overflow either.
+void require_within_limits(const Shape& shape) {
+  if (shape.size() > limits::kRank) {
+    throw Error(fmt::format("a shape of rank {} is beyond the limit of {} axes", shape.size(), limits::kRank));
+  }
+  int64_t count = 1;
+  for (const Dim dim : shape) {
+    if (is_symbol(dim) || dim == 0) continue;
+    if (dim < 0) throw Error(fmt::format("the shape {} has a negative dimension", to_string(shape)));
+    if (__builtin_mul_overflow(count, dim, &count) || count > limits::kTensorElements) {
+      throw Error(
+          fmt::format("the shape {} is beyond the limit of {} elements", to_string(shape), limits::kTensorElements));
+    }
+  }
+}
+
+int64_t element_count(const Shape& shape) {
+  require_within_limits(shape);
+  int64_t count = 1;
+  for (const Dim dim : shape) {
+    if (is_symbol(dim)) throw Error(fmt::format("the shape {} has a dimension of unknown size", to_string(shape)));
+    count *= dim;
+  }
+  return count;
+}
+
+std::optional<Shape> broadcast(const Shape& a, const Shape& b) {
+  const Shape& shorter = a.size() < b.size() ? a : b;
+  Shape result = a.size() < b.size() ? b : a;
+  for (size_t i = 0; i < shorter.size(); ++i) {
+    Dim& dim = result[result.size() - shorter.size() + i];
+    const std::optional<Dim> both = broadcast_dim(dim, shorter[i]);
+    if (!both) return std::nullopt;
+    dim = *both;
+  }
+  return result;
+}
+
+Shape strides_of(const Shape& shape) {
+  Shape strides(shape.size(), 1);
+  for (size_t axis = shape.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * shape[axis];
+  return strides;
+}
+
+std::string to_string(const Shape& shape) {
+  std::string text = "[";
+  for (size_t i = 0; i < shape.size(); ++i) text += (i == 0 ? "" : ", ") + dim_text(shape[i]);
+  return text + "]";
+}
+
+}  // namespace satura

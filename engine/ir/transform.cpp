@@ -1,0 +1,252 @@
+#include "engine/ir/transform.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "engine/ir/error.hpp"
+
+namespace satura {
+namespace {
+
+using SymbolSizes = std::map<Dim, int64_t>;
+
+// How a copy of a graph differs from it.
+struct GraphEdits {
+  InputShapes shapes;
+  SymbolSizes sizes;
+  Feeds constants;              // what the readers of these inputs read instead
+  std::vector<bool> evaluated;  // values to compute now if their operands are known; may be empty
+  std::vector<bool> live;       // if not empty, the values to keep
+};
+
+std::unordered_map<std::string_view, ValueId> by_name(const Graph& graph, std::span<const ValueId> ids) {
+  std::unordered_map<std::string_view, ValueId> named;
+  for (const ValueId id : ids) named.emplace(graph[id].name, id);
+  return named;
+}
+
+[[noreturn]] void throw_unknown_input(const Graph& graph, std::string_view name) {
+  constexpr size_t kListed = 8;
+  std::vector<std::string_view> names;
+  std::string listing;
+  for (const ValueId id : graph.inputs()) {
+    names.emplace_back(graph[id].name);
+    if (names.size() <= kListed)
+      listing += fmt::format("{}\"{}\"", names.size() == 1 ? "; it has " : ", ", names.back());
+  }
+  if (names.size() > kListed) listing += ", ...";
+  const std::string hint = suggestion(name, names);
+  throw Error(fmt::format("the graph has no input \"{}\"{}", name, hint.empty() ? listing : hint));
+}
+
+void bind_symbols(const Value& input, const Shape& given, SymbolSizes& sizes) {
+  const std::optional<Shape>& declared = input.info.type.shape;
+  if (!declared) return;
+  if (!compatible_shape(*declared, given)) {
+    throw Error(fmt::format("input \"{}\" is declared with the shape {}, but was given {}", input.name,
+                            to_string(*declared), to_string(given)));
+  }
+  for (size_t axis = 0; axis < given.size(); ++axis) {
+    const Dim dim = (*declared)[axis];
+    if (!is_symbol(dim) || dim == kUnknownDim || is_symbol(given[axis])) continue;
+    const int64_t size = sizes.emplace(dim, given[axis]).first->second;
+    if (size != given[axis]) {
+      throw Error(fmt::format("input \"{}\" was given the shape {} for {}, but \"{}\" is {} elsewhere", input.name,
+                              to_string(given), to_string(*declared), dim_name(dim), size));
+    }
+  }
+}
+
+SymbolSizes sizes_from(const Graph& graph, const InputShapes& shapes) {
+  const auto inputs = by_name(graph, graph.inputs());
+  SymbolSizes sizes;
+  for (const auto& [name, shape] : shapes) {
+    const auto input = inputs.find(name);
+    if (input == inputs.end()) throw_unknown_input(graph, name);
+    bind_symbols(graph[input->second], shape, sizes);
+  }
+  return sizes;
+}
+
+Type with_sizes(Type type, const SymbolSizes& sizes) {
+  if (!type.shape) return type;
+  for (Dim& dim : *type.shape) {
+    if (const auto size = sizes.find(dim); size != sizes.end()) dim = size->second;
+  }
+  return type;
+}
+
+bool any_marked(const ValueIds& ids, const std::vector<bool>& marks) {
+  return std::any_of(ids.begin(), ids.end(), [&](ValueId id) { return id != kNoValue && marks[index_of(id)]; });
+}
+
+// For each value, whether its elements decide a shape.
+std::vector<bool> shape_deciding_values(const Graph& graph) {
+  const std::vector<bool> live = live_values(graph);
+  std::vector<bool> deciding(live.size());
+  for (size_t n = graph.nodes().size(); n-- > 0;) {
+    const Node& node = graph.nodes()[n];
+    if (node.op == nullptr || !is_live(node, live)) continue;
+    const bool decides = any_marked(node.results, deciding) && !node.is("Shape") && !node.is("Size");
+    for (size_t i = 0; i < node.operands.size(); ++i) {
+      const bool passed_on = decides && (i == 0 || !node.is("CastLike"));
+      const bool needed = passed_on || std::ranges::count(node.op->shape_operands, i) != 0;
+      if (needed && node.operands[i] != kNoValue) deciding[index_of(node.operands[i])] = true;
+    }
+  }
+  return deciding;
+}
+
+class GraphCopier {
+ public:
+  GraphCopier(const Graph& from, const GraphEdits& edits)
+      : from_(from), edits_(edits), copies_(from.values().size(), kNoValue) {}
+
+  Graph copy() && {
+    to_.origin = from_.origin;
+    for (const ValueId id : from_.inputs()) copies_[index_of(id)] = copy_input(from_[id]);
+    for (const ValueId id : from_.parameters())
+      copies_[index_of(id)] = to_.add_parameter(from_[id].name, from_[id].initial);
+    for (const Node& node : from_.nodes()) {
+      if (edits_.live.empty() || is_live(node, edits_.live)) copy_node(node);
+    }
+    for (const Output& output : from_.outputs()) to_.add_output(output.name, copy_of(output.value));
+    return std::move(to_);
+  }
+
+ private:
+  ValueId copy_input(const Value& input) {
+    Type type = with_sizes(input.info.type, edits_.sizes);
+    if (const auto shape = edits_.shapes.find(input.name); shape != edits_.shapes.end()) type.shape = shape->second;
+    const bool default_fits = input.initial && (!type.shape || compatible_shape(*type.shape, input.initial.shape()));
+    const ValueId id = to_.add_input(input.name, std::move(type), default_fits ? input.initial : Tensor());
+    const auto constant = edits_.constants.find(input.name);
+    return constant == edits_.constants.end() ? id : to_.add_constant(constant->second);
+  }
+
+  // Constants are copied when first read.
+  ValueId copy_of(ValueId id) {
+    if (id == kNoValue) return id;
+    ValueId& copy = copies_[index_of(id)];
+    if (copy == kNoValue) copy = to_.add_constant(from_[id].info.value, from_[id].name);
+    return copy;
+  }
+
+  void copy_node(const Node& node) {
+    ValueIds operands;
+    for (const ValueId operand : node.operands) operands.push_back(copy_of(operand));
+    try {
+      const ValueIds results = add_copy(node, std::move(operands));
+      for (size_t i = 0; i < results.size(); ++i) {
+        copies_[index_of(node.results[i])] = results[i];
+        to_.set_name(results[i], from_[node.results[i]].name);
+      }
+    } catch (const Error& error) {
+      throw error.at(describe(from_, node));
+    }
+  }
+
+  ValueIds add_copy(const Node& node, ValueIds operands) {
+    if (node.op == nullptr && !edits_.sizes.empty()) {
+      auto opaque = std::make_shared<Opaque>(*node.opaque);
+      for (Type& type : opaque->result_types) type = with_sizes(type, edits_.sizes);
+      return to_.add_opaque(std::move(opaque), std::move(operands), node.side_effect);
+    }
+    return evaluates_now(node, operands) ? add_evaluated(node, operands) : to_.add_like(node, std::move(operands));
+  }
+
+  // `resolve` folds only small operands, but a shape may also come from a large one, such as a mask's sum.
+  bool evaluates_now(const Node& node, const ValueIds& operands) const {
+    if (edits_.evaluated.empty() || node.op == nullptr || node.side_effect ||
+        !any_marked(node.results, edits_.evaluated))
+      return false;
+    const auto infos = to_.operand_infos(operands);
+    return std::all_of(infos.begin(), infos.end(), [](const Info* info) { return info == nullptr || info->value; }) &&
+           can_evaluate(*node.op, node.attributes, {infos.data(), infos.size()});
+  }
+
+  ValueIds add_evaluated(const Node& node, const ValueIds& operands) {
+    std::vector<Tensor> values;
+    for (const ValueId id : operands) values.push_back(id == kNoValue ? Tensor() : to_[id].info.value);
+    ValueIds results;
+    for (Tensor& result : evaluate(*node.op, node.attributes, values, node.results.size())) {
+      results.push_back(to_.add_constant(std::move(result)));
+    }
+    return results;
+  }
+
+  const Graph& from_;
+  const GraphEdits& edits_;
+  Graph to_;
+  std::vector<ValueId> copies_;
+};
+
+}  // namespace
+
+bool is_live(const Node& node, const std::vector<bool>& live) {
+  return node.side_effect || any_marked(node.results, live);
+}
+
+std::vector<bool> live_values(const Graph& graph) {
+  std::vector<bool> live(graph.values().size());
+  for (const Output& output : graph.outputs()) live[index_of(output.value)] = true;
+  for (size_t n = graph.nodes().size(); n-- > 0;) {
+    const Node& node = graph.nodes()[n];
+    if (!is_live(node, live)) continue;
+    for (const ValueId operand : node.operands) {
+      if (operand != kNoValue) live[index_of(operand)] = true;
+    }
+  }
+  return live;
+}
+
+Graph without_dead_code(const Graph& graph) { return GraphCopier(graph, {.live = live_values(graph)}).copy(); }
+
+Graph with_shapes(const Graph& graph, const InputShapes& shapes) {
+  return GraphCopier(graph, {.shapes = shapes, .sizes = sizes_from(graph, shapes)}).copy();
+}
+
+void check_feeds(const Graph& graph, const Feeds& feeds) {
+  auto declared = by_name(graph, graph.inputs());
+  if (std::ranges::any_of(feeds, [&](const auto& feed) { return !declared.contains(feed.first); })) {
+    declared.merge(by_name(graph, graph.parameters()));
+  }
+  SymbolSizes sizes;
+  for (const auto& [name, tensor] : feeds) {
+    const auto found = declared.find(name);
+    if (found == declared.end()) throw_unknown_input(graph, name);
+    if (!tensor) throw Error(fmt::format("input \"{}\" was given a null tensor", name));
+    const DType dtype = graph.type(found->second).dtype;
+    if (dtype != DType::Unknown && dtype != tensor.dtype()) {
+      throw Error(fmt::format("input \"{}\" is declared with the type {}, but was given {}", name, to_string(dtype),
+                              to_string(tensor.dtype())));
+    }
+    bind_symbols(graph[found->second], tensor.shape(), sizes);
+  }
+}
+
+std::vector<ValueId> shape_deciding_inputs(const Graph& graph) {
+  const std::vector<bool> deciding = shape_deciding_values(graph);
+  std::vector<ValueId> inputs;
+  std::ranges::copy_if(graph.inputs(), std::back_inserter(inputs), [&](ValueId id) { return deciding[index_of(id)]; });
+  return inputs;
+}
+
+Graph specialize(const Graph& graph, const Feeds& feeds) {
+  check_feeds(graph, feeds);
+  GraphEdits edits{.evaluated = shape_deciding_values(graph)};
+  for (const ValueId id : graph.inputs()) {
+    const Value& input = graph[id];
+    const auto fed = feeds.find(input.name);
+    const Tensor& value = fed != feeds.end() ? fed->second : input.initial;
+    if (!value) continue;
+    edits.shapes.emplace(input.name, value.shape());
+    if (fed == feeds.end() || edits.evaluated[index_of(id)]) edits.constants.emplace(input.name, value);
+  }
+  edits.sizes = sizes_from(graph, edits.shapes);
+  return GraphCopier(graph, edits).copy();
+}
+
+}  // namespace satura
