@@ -1,5 +1,6 @@
 #include "engine/egraph/egraph.hpp"
 
+#include <bit>
 #include <stdexcept>
 #include <utility>
 
@@ -29,11 +30,14 @@ void EGraph::record_proofs() {
 
 NodeId EGraph::lookup(OpId op, uint32_t payload, std::span<const ClassId> children) const {
   std::vector<ClassId> buffer;
-  return probe(make_key(op, payload, children, buffer, [this](ClassId id) { return find(id); }));
+  Key key;
+  set_key(key, op, payload, children, buffer, [this](ClassId id) { return find(id); });
+  return probe(key);
 }
 
 NodeId EGraph::add_node(OpId op, uint32_t payload, std::span<const ClassId> children) {
-  const Key key = canonical_key(op, payload, children);
+  Key key;
+  set_canonical_key(key, op, payload, children);
   NodeId node = probe(key);
   if (node == kNoNode) node = found_class(key);
   if (proofs_) proofs_->trace(node);
@@ -42,22 +46,23 @@ NodeId EGraph::add_node(OpId op, uint32_t payload, std::span<const ClassId> chil
 
 void EGraph::add_many(OpId op, uint32_t payload, size_t arity, std::span<const ClassId> children,
                       std::span<ClassId> classes) {
-  const auto key_at = [&](size_t i) { return canonical_key(op, payload, children.subspan(i * arity, arity)); };
-  if (arity > kInline) {
-    for (size_t i = 0; i < classes.size(); ++i) add_one(key_at(i), classes[i]);
-    return;
-  }
   constexpr size_t kInFlight = 64;
   Key keys[kInFlight];
-  for (size_t first = 0; first < classes.size(); first += kInFlight) {
-    const size_t count = std::min(kInFlight, classes.size() - first);
+  const size_t stride = arity <= kInline ? kInFlight : 1;  // wide keys share one buffer
+  for (size_t first = 0; first < classes.size(); first += stride) {
+    const size_t count = std::min(stride, classes.size() - first);
+    const auto children_at = [&](size_t i) { return children.subspan((first + i) * arity, arity); };
     for (size_t i = 0; i < count; ++i) {
-      keys[i] = key_at(first + i);
+      set_canonical_key(keys[i], op, payload, children_at(i));
       hashcons_.prefetch(keys[i].hash);
+    }
+    for (size_t i = 0; i < count; ++i) {
+      if (prefetch_likely_node(keys[i].hash)) continue;
+      for (const ClassId child : keys[i].children()) __builtin_prefetch(&classes_[index_of(child)]);
     }
     const size_t absorbed = class_bound() - class_count_;
     for (size_t i = 0; i < count; ++i) {
-      if (class_bound() - class_count_ != absorbed) keys[i] = key_at(first + i);
+      if (class_bound() - class_count_ != absorbed) set_canonical_key(keys[i], op, payload, children_at(i));
       add_one(keys[i], classes[first + i]);
     }
   }
@@ -85,20 +90,20 @@ void EGraph::add_many(OpId op, uint32_t payload, size_t arity, std::span<const C
 // Stores a node that nothing refers to yet.
 NodeId EGraph::append(const Key& key, ClassId owner) {
   constexpr size_t kMaxArity = size_t{1} << 28;
-  if (key.arity >= kMaxArity || std::max(nodes_.size(), uses_.size()) + key.arity >= kEnd / 2) {
+  if (key.arity >= kMaxArity || std::max({nodes_.size(), spilled_.size(), uses_.size()}) >= kEnd / 4) {
     throw std::length_error("the e-graph has outgrown its 32-bit ids; set a lower node limit");
   }
   const auto node = static_cast<NodeId>(nodes_.size());
   const ClassId first = key.arity <= kInline ? key.pair[0] : static_cast<ClassId>(spilled_.size());
-  if (key.arity > kInline) spilled_.insert(spilled_.end(), key.wide, key.wide + key.arity);
-  nodes_.push_back({key.op, key.payload, {first, key.pair[1]}, key.arity, 0, owner, kNoNode, node});
+  if (key.arity > kInline) std::copy_n(key.wide, key.arity, spilled_.extend(key.arity));
+  *nodes_.extend(1) = {key.op, key.payload, {first, key.pair[1]}, key.arity, 0, owner, kNoNode, kNoNode};
   return node;
 }
 
 NodeId EGraph::found_class(const Key& key) {
   const auto id = static_cast<ClassId>(classes_.size());
   const NodeId node = append(key, id);
-  classes_.emplace_back();
+  classes_.push_back({});
   sets_.add();
   if (analysis_ != nullptr) {
     try {
@@ -121,26 +126,27 @@ NodeId EGraph::found_class(const Key& key) {
 void EGraph::link(NodeId node, const Key& key) {
   hashcons_.insert(key.hash, node);
   ++node_count_;
-  ClassRecord& owner = classes_[index_of(record(node).owner)];
-  ++owner.weight;
-  splice(owner, node);
-  for (const ClassId child : key.children()) {
-    ClassRecord& used = classes_[index_of(child)];
-    uses_.push_back({node, used.first_use});
-    used.first_use = static_cast<uint32_t>(uses_.size() - 1);
-    ++used.weight;
-  }
+  splice(classes_[index_of(record(node).owner)], node, node, 1);
+  for (const ClassId child : key.children()) add_use(classes_[index_of(child)], node);
 }
 
-// Appends the list of nodes that starts at `first` to the class's own.
-void EGraph::splice(ClassRecord& owner, NodeId first) {
-  if (owner.first_node == kNoNode) {
-    owner.first_node = first;
-    return;
+// Appends a list of nodes to the class's own.
+void EGraph::splice(ClassRecord& owner, NodeId first, NodeId last, uint32_t count) {
+  (owner.first_node == kNoNode ? owner.first_node : record(owner.last_node).next) = first;
+  record(first).previous = std::exchange(owner.last_node, last);
+  owner.node_count += count;
+}
+
+// The old stretch is left as it was, for any walk that is still on it.
+void EGraph::add_use(ClassRecord& used, NodeId parent) {
+  constexpr uint32_t kFirstStretch = 2;
+  const uint32_t count = used.use_count;
+  if (count == 0 || (count >= kFirstStretch && std::has_single_bit(count))) {
+    NodeId* moved = uses_.extend(std::max(kFirstStretch, 2 * count));
+    std::copy_n(uses_.data() + used.first_use, count, moved);
+    used.first_use = static_cast<uint32_t>(moved - uses_.data());
   }
-  NodeId& last = record(owner.first_node).previous;
-  record(last).next = first;
-  std::swap(last, record(first).previous);
+  uses_[used.first_use + used.use_count++] = parent;
 }
 
 EGraph::Changes EGraph::take_changes() {

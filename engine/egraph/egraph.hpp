@@ -71,7 +71,10 @@ class EGraph {
   auto nodes() const { return Walk(AllNodes{this}, 0, node_bound()); }
   auto nodes(ClassId id) const { return Walk(Members{this}, index_of(classes_[index_of(find(id))].first_node), kEnd); }
   // The nodes that have `id` as a child, each as many times as it has it.
-  auto parents(ClassId id) const { return Walk(Parents{this}, classes_[index_of(find(id))].first_use, kEnd); }
+  auto parents(ClassId id) const {
+    const ClassRecord& used = classes_[index_of(find(id))];
+    return Walk(Parents{this}, used.first_use, used.first_use + used.use_count);
+  }
 
   size_t node_count() const { return node_count_; }
   size_t class_count() const { return class_count_; }
@@ -112,17 +115,16 @@ class EGraph {
     uint32_t flags : 4;
     ClassId owner;    // canonical while the node lives
     NodeId next;      // in its class
-    NodeId previous;  // the first node's is the last node
+    NodeId previous;
   };
   struct ClassRecord {
     NodeId first_node = kNoNode;
-    uint32_t first_use = kEnd;
-    uint32_t weight = 0;  // nodes and uses ever linked
-  };
-  // One child of one node, in the list of that child's class. Those of dead nodes are dropped when the list moves.
-  struct Use {
-    NodeId node;
-    uint32_t next;
+    NodeId last_node = kNoNode;
+    uint32_t node_count = 0;
+    // Its parents, in a stretch of `uses_` that moves to the end and doubles when it is full. Dead ones are dropped
+    // only when the class is absorbed.
+    uint32_t first_use = 0;
+    uint32_t use_count = 0;
   };
   // Wide nodes wait until the narrow ones have settled, so that each is read once and not once a child.
   struct WorkList {
@@ -151,8 +153,8 @@ class EGraph {
   };
   struct Parents {
     const EGraph* egraph;
-    NodeId at(uint32_t position) const { return egraph->uses_[position].node; }
-    uint32_t next(uint32_t position) const { return egraph->uses_[position].next; }
+    NodeId at(uint32_t position) const { return egraph->uses_[position]; }
+    static uint32_t next(uint32_t position) { return position + 1; }
     bool skips(uint32_t position) const { return !egraph->is_live(at(position)); }
   };
 
@@ -164,17 +166,19 @@ class EGraph {
 
   // key.hpp
   template <class Find>
-  Key make_key(OpId op, uint32_t payload, std::span<const ClassId> children, std::vector<ClassId>& buffer,
+  void set_key(Key& key, OpId op, uint32_t payload, std::span<const ClassId> children, std::vector<ClassId>& buffer,
                Find find) const;
-  Key canonical_key(OpId op, uint32_t payload, std::span<const ClassId> children);
+  void set_canonical_key(Key& key, OpId op, uint32_t payload, std::span<const ClassId> children);
   uint32_t stored_hash(const NodeRecord& node) const;
   NodeId probe(const Key& key) const;
+  bool prefetch_likely_node(uint32_t hash) const;
 
   // egraph.cpp
   NodeId append(const Key& key, ClassId owner);
   NodeId found_class(const Key& key);
   void link(NodeId node, const Key& key);
-  void splice(ClassRecord& owner, NodeId first);
+  void splice(ClassRecord& owner, NodeId first, NodeId last, uint32_t count);
+  void add_use(ClassRecord& used, NodeId parent);
   void add_one(const Key& key, ClassId& id);
 
   // rebuild.cpp
@@ -186,6 +190,7 @@ class EGraph {
   void retire(NodeId node);
   void merge_congruent(NodeId node, NodeId twin);
   void rehash(NodeId node);
+  void prefetch_for_rehash(std::span<const NodeId> nodes);
   size_t rehash_all(std::vector<NodeId>& list);
   size_t remake_all(std::vector<NodeId>& list);
   size_t spread_facts();
@@ -194,7 +199,7 @@ class EGraph {
   LargeVector<NodeRecord> nodes_;
   LargeVector<ClassId> spilled_;
   LargeVector<ClassRecord> classes_;
-  LargeVector<Use> uses_;
+  LargeVector<NodeId> uses_;
   UnionFind sets_;
   Hashcons<NodeId> hashcons_;
   std::vector<uint8_t> commutative_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "engine/egraph/ids.hpp"
 #include "engine/egraph/large_vector.hpp"
 
@@ -28,6 +30,10 @@ class Hashcons {
   }
 
   void prefetch(uint32_t hash) const { __builtin_prefetch(&slots_[home(hash)]); }
+  // The id that `find` would try first, so that its key can be prefetched.
+  Id likely(uint32_t hash) const {
+    return find(hash, [](Id) { return true; });
+  }
 
   void insert(uint32_t hash, Id id) {
     if (2 * size_ > mask_) grow();
@@ -65,8 +71,7 @@ class Hashcons {
   }
 
   [[gnu::noinline]] void grow() {
-    LargeVector<Slot> old(2 * slots_.size());
-    old.swap(slots_);
+    const LargeVector<Slot> old = std::exchange(slots_, LargeVector<Slot>(2 * slots_.size()));
     mask_ = slots_.size() - 1;
     for (const Slot slot : old) {
       if (slot.id != kAbsent) place(slot);

@@ -32,27 +32,31 @@ struct EGraph::Key {
   }
 };
 
-// A wide key points into `buffer`.
+// A wide key points into `buffer`. Keys are set in place: copying one just after its fields were written stalls.
 template <class Find>
-[[gnu::always_inline]] inline EGraph::Key EGraph::make_key(OpId op, uint32_t payload, std::span<const ClassId> children,
-                                                           std::vector<ClassId>& buffer, Find find) const {
-  const auto arity = static_cast<uint32_t>(children.size());
-  Key key{op, payload, {kNoClass, kNoClass}, arity, 0, arity == 2 && is_commutative(op), nullptr};
-  if (arity <= kInline) [[likely]] {
-    if (arity > 0) key.pair[0] = find(children[0]);
-    if (arity > 1) key.pair[1] = find(children[1]);
+[[gnu::always_inline]] inline void EGraph::set_key(Key& key, OpId op, uint32_t payload,
+                                                   std::span<const ClassId> children, std::vector<ClassId>& buffer,
+                                                   Find find) const {
+  key.op = op;
+  key.payload = payload;
+  key.arity = static_cast<uint32_t>(children.size());
+  key.unordered = key.arity == 2 && is_commutative(op);
+  if (key.arity <= kInline) [[likely]] {
+    key.pair[0] = key.arity > 0 ? find(children[0]) : kNoClass;
+    key.pair[1] = key.arity > 1 ? find(children[1]) : kNoClass;
+    key.wide = nullptr;
   } else {
-    buffer.resize(arity);
+    buffer.resize(key.arity);
     std::transform(children.begin(), children.end(), buffer.begin(), find);
+    key.pair[0] = key.pair[1] = kNoClass;
     key.wide = buffer.data();
   }
   key.set_hash();
-  return key;
 }
 
-[[gnu::always_inline]] inline EGraph::Key EGraph::canonical_key(OpId op, uint32_t payload,
-                                                                std::span<const ClassId> children) {
-  return make_key(op, payload, children, key_buffer_, [this](ClassId id) { return sets_.find_and_compress(id); });
+[[gnu::always_inline]] inline void EGraph::set_canonical_key(Key& key, OpId op, uint32_t payload,
+                                                             std::span<const ClassId> children) {
+  set_key(key, op, payload, children, key_buffer_, [this](ClassId id) { return sets_.find_and_compress(id); });
 }
 
 // A live node is in the hashcons under its children as stored, stale or not.
@@ -76,6 +80,13 @@ inline uint32_t EGraph::stored_hash(const NodeRecord& node) const {
     return (node.children[0] == key.pair[0] && node.children[1] == key.pair[1]) ||
            (key.unordered && node.children[0] == key.pair[1] && node.children[1] == key.pair[0]);
   });
+}
+
+// False if no node has this hash.
+[[gnu::always_inline]] inline bool EGraph::prefetch_likely_node(uint32_t hash) const {
+  const NodeId node = hashcons_.likely(hash);
+  if (node != kNoNode) __builtin_prefetch(&record(node));
+  return node != kNoNode;
 }
 
 }  // namespace satura

@@ -9,6 +9,7 @@ namespace satura {
 namespace {
 
 constexpr size_t kWideArity = 16;
+constexpr size_t kRehashedAtOnce = 32;
 
 // Calls `visit` on each entry of a work list, those that it adds included. If it throws, that entry and the rest stay.
 template <class Id, class Visit>
@@ -63,16 +64,14 @@ void EGraph::merge_congruent(NodeId node, NodeId twin) {
 
 // Takes two canonical classes and returns the one that is kept.
 ClassId EGraph::unite(ClassId a, ClassId b) {
-  const uint32_t weight_a = classes_[index_of(a)].weight;
-  const uint32_t weight_b = classes_[index_of(b)].weight;
-  const bool keeps_a = weight_a != weight_b ? weight_a > weight_b : a < b;
+  const auto weight = [this](ClassId id) { return classes_[index_of(id)].node_count + classes_[index_of(id)].use_count; };
+  const bool keeps_a = weight(a) != weight(b) ? weight(a) > weight(b) : a < b;
   const ClassId kept = keeps_a ? a : b;
   const ClassId absorbed = keeps_a ? b : a;
   const Learned learned = analysis_ != nullptr ? analysis_->join(*this, kept, absorbed) : Learned{};
   if (learned.kept) refined_.push_back(kept);
   if (learned.absorbed) to_modify_.push_back(kept);
   sets_.link(absorbed, kept);
-  classes_[index_of(kept)].weight = weight_a + weight_b;
   move_nodes(absorbed, kept);
   move_uses(absorbed, kept, learned.absorbed);
   --class_count_;
@@ -81,24 +80,26 @@ ClassId EGraph::unite(ClassId a, ClassId b) {
 }
 
 void EGraph::move_nodes(ClassId from, ClassId to) {
-  const NodeId first = std::exchange(classes_[index_of(from)].first_node, kNoNode);
-  for (NodeId node = first; node != kNoNode; node = record(node).next) {
+  const ClassRecord& absorbed = classes_[index_of(from)];
+  for (NodeId node = absorbed.first_node; node != kNoNode; node = record(node).next) {
     record(node).owner = to;
     note_change(node);
   }
-  splice(classes_[index_of(to)], first);
+  splice(classes_[index_of(to)], absorbed.first_node, absorbed.last_node, absorbed.node_count);
 }
 
 void EGraph::move_uses(ClassId from, ClassId to, bool facts_changed) {
-  uint32_t& head = classes_[index_of(to)].first_use;
-  for (uint32_t use = std::exchange(classes_[index_of(from)].first_use, kEnd); use != kEnd;) {
-    const auto [node, next] = uses_[use];
-    if (is_live(node)) {
-      enqueue(to_rehash_, kToRehash, node);
-      if (facts_changed) enqueue(to_remake_, kToRemake, node);
-      uses_[use].next = std::exchange(head, use);
-    }
-    use = next;
+  constexpr uint32_t kAhead = 8;
+  const uint32_t first = classes_[index_of(from)].first_use;
+  const uint32_t end = first + classes_[index_of(from)].use_count;
+  for (uint32_t use = first; use < end + kAhead; ++use) {
+    if (use < end) __builtin_prefetch(&record(uses_[use]));
+    if (use < first + kAhead) continue;
+    const NodeId node = uses_[use - kAhead];
+    if (!is_live(node)) continue;
+    enqueue(to_rehash_, kToRehash, node);
+    if (facts_changed) enqueue(to_remake_, kToRemake, node);
+    add_use(classes_[index_of(to)], node);
   }
 }
 
@@ -118,9 +119,10 @@ void EGraph::enqueue(WorkList& list, Flag flag, NodeId node) {
 // Takes a duplicate out of its class, where its twin remains.
 void EGraph::retire(NodeId node) {
   NodeRecord& dead = record(node);
-  NodeId& first = classes_[index_of(dead.owner)].first_node;
-  (first == node ? first : record(dead.previous).next) = dead.next;
-  record(dead.next != kNoNode ? dead.next : first).previous = dead.previous;
+  ClassRecord& owner = classes_[index_of(dead.owner)];
+  (dead.previous != kNoNode ? record(dead.previous).next : owner.first_node) = dead.next;
+  (dead.next != kNoNode ? record(dead.next).previous : owner.last_node) = dead.previous;
+  --owner.node_count;
   dead.flags |= kDead;
   --node_count_;
 }
@@ -128,7 +130,8 @@ void EGraph::retire(NodeId node) {
 // A child of `node` was absorbed, so the node cannot find itself under its new key.
 void EGraph::rehash(NodeId node) {
   NodeRecord& stale = record(node);
-  const Key key = canonical_key(stale.op, stale.payload, children_of(stale));
+  Key key;
+  set_canonical_key(key, stale.op, stale.payload, children_of(stale));
   const NodeId twin = probe(key);
   if (twin != kNoNode) merge_congruent(node, twin);
   hashcons_.erase(stored_hash(stale), node);
@@ -143,9 +146,34 @@ void EGraph::rehash(NodeId node) {
   hashcons_.insert(key.hash, node);
 }
 
+// Touches what `rehash` will read for these nodes, a stage at a time, so that the cache misses overlap.
+void EGraph::prefetch_for_rehash(std::span<const NodeId> nodes) {
+  uint32_t hashes[kRehashedAtOnce];
+  size_t count = 0;
+  for (const NodeId node : nodes) __builtin_prefetch(&record(node));
+  for (const NodeId node : nodes) {
+    const NodeRecord& stale = record(node);
+    if (stale.arity >= kWideArity) continue;
+    Key key;
+    set_canonical_key(key, stale.op, stale.payload, children_of(stale));
+    hashes[count++] = key.hash;
+    hashcons_.prefetch(key.hash);
+    hashcons_.prefetch(stored_hash(stale));
+    __builtin_prefetch(&classes_[index_of(stale.owner)]);
+  }
+  for (size_t i = 0; i < count; ++i) prefetch_likely_node(hashes[i]);
+}
+
 size_t EGraph::rehash_all(std::vector<NodeId>& list) {
   size_t work = 0;
+  size_t done = 0;
+  size_t prefetched = 0;
   drain(list, [&](NodeId node) {
+    if (done++ == prefetched) {
+      const auto ahead = std::span(list).subspan(prefetched, std::min(kRehashedAtOnce, list.size() - prefetched));
+      prefetch_for_rehash(ahead);
+      prefetched += ahead.size();
+    }
     work += record(node).arity;
     rehash(node);
   });

@@ -21,7 +21,8 @@ const RowIndex& Table::index(const std::vector<uint32_t>& columns) {
 void Table::extend(RowIndex& index) const {
   if (index.heads.size() <= size_t{size_} * 3 / 2) {
     const size_t buckets = std::bit_ceil(size_t{size_} * 2 + 2);
-    index.heads.assign(buckets, 0);
+    index.heads.clear();
+    index.heads.resize(buckets);
     index.shift = 32 - std::countr_zero(buckets);
     index.next.clear();
   }
@@ -46,7 +47,7 @@ void Table::strike(uint32_t number) {
   }
 }
 
-void Table::tidy(std::span<uint32_t> row_of_node) {
+void Table::tidy(LargeVector<uint32_t>& row_of_node) {
   if (struck_ <= size_ / 8) return;
   uint32_t kept = 0;
   auto start = starts_.begin();
@@ -60,6 +61,7 @@ void Table::tidy(std::span<uint32_t> row_of_node) {
   }
   for (; start != starts_.end(); ++start) start->row = kept;
   size_ = kept;
+  cells_.resize(size_t{kept} * width_);
   struck_ = 0;
   for (RowIndex& index : indexes_) index.heads.clear();
 }

@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "engine/egraph/ids.hpp"
@@ -46,14 +45,13 @@ class Table {
   // Returns the new row's cells, to be filled in.
   uint32_t* append(uint32_t generation) {
     if (starts_.empty() || starts_.back().generation != generation) starts_.push_back({generation, size_});
-    const size_t used = size_t{size_++} * width_;
-    if (used + width_ > cells_.size()) cells_.resize(used + width_ + std::min<size_t>(used, 4096));
-    return cells_.data() + used;
+    ++size_;
+    return cells_.extend(width_);
   }
   // Strikes out a node's rows, which start at `number`.
   void strike(uint32_t number);
   // Drops the struck rows if they are many, and then updates each node's first row in `row_of_node`.
-  void tidy(std::span<uint32_t> row_of_node);
+  void tidy(LargeVector<uint32_t>& row_of_node);
   void clear() { *this = Table(arity_); }
 
  private:
