@@ -44,13 +44,15 @@ NodeId EGraph::add_node(OpId op, uint32_t payload, std::span<const ClassId> chil
   return node;
 }
 
-void EGraph::add_many(OpId op, uint32_t payload, size_t arity, std::span<const ClassId> children,
-                      std::span<ClassId> classes) {
+// Calls `visit(key, number)` for each of `total` nodes, after prefetching what a probe for it will read.
+template <class Visit>
+void EGraph::for_keys(OpId op, uint32_t payload, size_t arity, std::span<const ClassId> children, size_t total,
+                      Visit visit) {
   constexpr size_t kInFlight = 64;
   Key keys[kInFlight];
   const size_t stride = arity <= kInline ? kInFlight : 1;  // wide keys share one buffer
-  for (size_t first = 0; first < classes.size(); first += stride) {
-    const size_t count = std::min(stride, classes.size() - first);
+  for (size_t first = 0; first < total; first += stride) {
+    const size_t count = std::min(stride, total - first);
     const auto children_at = [&](size_t i) { return children.subspan((first + i) * arity, arity); };
     for (size_t i = 0; i < count; ++i) {
       set_canonical_key(keys[i], op, payload, children_at(i));
@@ -63,9 +65,22 @@ void EGraph::add_many(OpId op, uint32_t payload, size_t arity, std::span<const C
     const size_t absorbed = class_bound() - class_count_;
     for (size_t i = 0; i < count; ++i) {
       if (class_bound() - class_count_ != absorbed) set_canonical_key(keys[i], op, payload, children_at(i));
-      add_one(keys[i], classes[first + i]);
+      visit(keys[i], first + i);
     }
   }
+}
+
+void EGraph::add_many(OpId op, uint32_t payload, size_t arity, std::span<const ClassId> children,
+                      std::span<ClassId> classes) {
+  for_keys(op, payload, arity, children, classes.size(), [&](const Key& key, size_t i) { add_one(key, classes[i]); });
+}
+
+void EGraph::lookup_many(OpId op, uint32_t payload, size_t arity, std::span<const ClassId> children,
+                         std::span<ClassId> classes) {
+  for_keys(op, payload, arity, children, classes.size(), [&](const Key& key, size_t i) {
+    const NodeId node = probe(key);
+    classes[i] = node != kNoNode ? record(node).owner : kNoClass;
+  });
 }
 
 [[gnu::always_inline]] inline void EGraph::add_one(const Key& key, ClassId& id) {

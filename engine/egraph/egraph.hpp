@@ -47,6 +47,9 @@ class EGraph {
   // Adds one node for each of `classes`, with the next `arity` of `children`, overlapping their cache misses. An entry
   // that is kNoClass receives its node's class; any other is merged with it.
   void add_many(OpId op, uint32_t payload, size_t arity, std::span<const ClassId> children, std::span<ClassId> classes);
+  // Likewise, but only looks: each entry becomes its node's class, or kNoClass.
+  void lookup_many(OpId op, uint32_t payload, size_t arity, std::span<const ClassId> children,
+                   std::span<ClassId> classes);
   // kNoNode if there is none.
   NodeId lookup(OpId op, uint32_t payload = 0, std::span<const ClassId> children = {}) const;
   // False if they were one class already. The class with more nodes and parents keeps its id; on a tie, the older.
@@ -113,8 +116,8 @@ class EGraph {
     ClassId children[kInline];  // padded with kNoClass; if there are more, the first is their offset in `spilled_`
     uint32_t arity : 28;
     uint32_t flags : 4;
-    ClassId owner;    // canonical while the node lives
-    NodeId next;      // in its class
+    ClassId owner;  // canonical while the node lives
+    NodeId next;    // in its class
     NodeId previous;
   };
   struct ClassRecord {
@@ -179,6 +182,8 @@ class EGraph {
   void link(NodeId node, const Key& key);
   void splice(ClassRecord& owner, NodeId first, NodeId last, uint32_t count);
   void add_use(ClassRecord& used, NodeId parent);
+  template <class Visit>
+  void for_keys(OpId op, uint32_t payload, size_t arity, std::span<const ClassId> children, size_t total, Visit visit);
   void add_one(const Key& key, ClassId& id);
 
   // rebuild.cpp

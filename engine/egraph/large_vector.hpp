@@ -57,7 +57,8 @@ class LargeVector {
 
   // Appends `count` elements for the caller to set, and returns the first.
   T* extend(size_t count) {
-    if ((size_ + count) * sizeof(T) > block_.bytes()) [[unlikely]] block_.grow((size_ + count) * sizeof(T));
+    if ((size_ + count) * sizeof(T) > block_.bytes()) [[unlikely]]
+      block_.grow((size_ + count) * sizeof(T));
     return data() + std::exchange(size_, size_ + count);
   }
   void push_back(T value) { *extend(1) = value; }

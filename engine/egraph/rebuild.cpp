@@ -64,7 +64,9 @@ void EGraph::merge_congruent(NodeId node, NodeId twin) {
 
 // Takes two canonical classes and returns the one that is kept.
 ClassId EGraph::unite(ClassId a, ClassId b) {
-  const auto weight = [this](ClassId id) { return classes_[index_of(id)].node_count + classes_[index_of(id)].use_count; };
+  const auto weight = [this](ClassId id) {
+    return classes_[index_of(id)].node_count + classes_[index_of(id)].use_count;
+  };
   const bool keeps_a = weight(a) != weight(b) ? weight(a) > weight(b) : a < b;
   const ClassId kept = keeps_a ? a : b;
   const ClassId absorbed = keeps_a ? b : a;

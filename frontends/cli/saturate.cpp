@@ -81,7 +81,8 @@ RunOptions run_options_of(const SaturateFlags& flags, const PlainProblem& proble
   }
   if (isatty(STDERR_FILENO) != 0) {
     options.progress = [](const IterationReport& iteration) {
-      fmt::print(stderr, "iteration {}: {} nodes in {} classes\r", iteration.number, iteration.nodes, iteration.classes);
+      fmt::print(stderr, "iteration {}: {} nodes in {} classes\r", iteration.number, iteration.nodes,
+                 iteration.classes);
     };
   }
   return options;
