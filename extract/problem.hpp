@@ -39,7 +39,8 @@ class Problem {
 
   uint32_t class_count() const { return class_count_; }
   uint32_t node_count() const { return static_cast<uint32_t>(owners_.size()); }
-  size_t edge_count() const { return children_.size(); }
+  // Nodes and edges together.
+  size_t size() const { return owners_.size() + children_.size(); }
   Indices classes() const { return {class_count()}; }
   Indices nodes() const { return {node_count()}; }
   std::span<const ClassIndex> roots() const { return roots_; }

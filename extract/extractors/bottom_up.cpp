@@ -7,14 +7,18 @@
 
 namespace satura::extraction {
 
-double node_value(const Problem& problem, NodeIndex node, std::span<const double> values, const Weighting& weighting) {
+double saturated(double value) {
   constexpr double kLargest = std::numeric_limits<double>::max();
-  const bool free = !weighting.favoured.empty() && weighting.favoured[problem.owner(node)] == node;
-  double value = free ? 0 : problem.cost(node);
-  for (const ClassIndex child : problem.children(node)) {
-    value += weighting.shares.empty() ? values[child] : values[child] * weighting.shares[child];
-  }
   return std::clamp(value, -kLargest, kLargest);
+}
+
+double node_value(const Problem& problem, NodeIndex node, std::span<const double> values, const Weighting& weighting) {
+  double below = 0;
+  for (const ClassIndex child : problem.children(node)) {
+    const double paid = weighting.shares.empty() ? values[child] : values[child] * weighting.shares[child];
+    below = weighting.dearest_child_only ? std::max(below, paid) : below + paid;
+  }
+  return saturated(below + (weighting.costs.empty() ? problem.cost(node) : weighting.costs[node]));
 }
 
 Derivation derive(const Topology& topology, const Weighting& weighting) {

@@ -14,11 +14,16 @@ struct Derivation {
 struct Weighting {
   // Of each class, the part of its value that a user pays. Empty: all of it.
   std::span<const double> shares;
-  // Of each class, a node that counts as free. May be empty.
-  std::span<const NodeIndex> favoured;
+  // Of each node, a cost in place of its own. May be empty.
+  std::span<const double> costs;
+  // A node pays for its dearest child alone. The values are then lower bounds on DAG costs, if none is negative.
+  bool dearest_child_only = false;
 };
 
-// The node's cost plus its part of its children's values. It saturates, so that it is never infinite or NaN.
+// The nearest finite number. Sums that overflow stay comparable this way, and never meet as infinity minus infinity.
+double saturated(double value);
+
+// The node's cost plus its part of its children's values, saturated.
 double node_value(const Problem& problem, NodeIndex node, std::span<const double> values, const Weighting& weighting);
 
 // Settles classes in the order of their values (Knuth's generalization of Dijkstra's algorithm), one group at a time.

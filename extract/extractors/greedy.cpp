@@ -3,12 +3,16 @@
 #include <algorithm>
 
 #include "extract/extractors/bottom_up.hpp"
+#include "extract/extractors/descent.hpp"
 #include "extract/extractors/marks.hpp"
 
 namespace satura::extraction {
 namespace {
 
 constexpr int kFlowPasses = 3;
+// The descent's budget: this much, and this much more for each node and edge.
+constexpr size_t kBaseDescent = 1'000'000;
+constexpr size_t kDescentPerItem = 30;
 
 // As if every class that could use a class did.
 std::vector<double> hopeful_shares(const Topology& topology) {
@@ -24,6 +28,12 @@ std::vector<double> hopeful_shares(const Topology& topology) {
   return shares;
 }
 
+std::vector<double> costs_favouring(const Problem& problem, const Choice& hint) {
+  std::vector<double> costs(problem.node_count());
+  for (const NodeIndex node : problem.nodes()) costs[node] = hint[problem.owner(node)] == node ? 0 : problem.cost(node);
+  return costs;
+}
+
 // Classes that `choice` leaves out keep their shares.
 void adopt_shares(const Problem& problem, const Choice& choice, std::vector<double>& shares) {
   const std::vector<ClassIndex> used = topological_order(problem, choice);
@@ -37,7 +47,7 @@ void adopt_shares(const Problem& problem, const Choice& choice, std::vector<doub
 
 }  // namespace
 
-Choice greedy_choice(const Topology& topology, const Choice& hint) {
+Choice flow_choice(const Topology& topology, const Choice& hint, Deadline& deadline) {
   const Problem& problem = topology.problem;
   Choice best = derive(topology).choice;
   double best_cost = dag_cost(problem, best);
@@ -47,10 +57,10 @@ Choice greedy_choice(const Topology& topology, const Choice& hint) {
     best = choice;
     best_cost = cost;
   };
-  if (!hint.empty()) consider(derive(topology, {.favoured = hint}).choice);
+  if (!hint.empty()) consider(derive(topology, {.costs = costs_favouring(problem, hint)}).choice);
   std::vector<double> shares = hopeful_shares(topology);
   Choice previous;
-  for (int pass = 0; pass < kFlowPasses; ++pass) {
+  for (int pass = 0; pass < kFlowPasses && !deadline.reached_after(problem.size()); ++pass) {
     Choice choice = derive(topology, {.shares = shares}).choice;
     if (choice == previous) break;
     consider(choice);
@@ -58,6 +68,13 @@ Choice greedy_choice(const Topology& topology, const Choice& hint) {
     previous = std::move(choice);
   }
   return best;
+}
+
+Choice greedy_choice(const Topology& topology, const Choice& hint, Deadline& deadline) {
+  const size_t budget = kBaseDescent + kDescentPerItem * topology.problem.size();
+  Descent descent(topology, flow_choice(topology, hint, deadline), /*seed=*/0, budget, deadline);
+  descent.descend_everywhere();
+  return descent.cover.choice();
 }
 
 }  // namespace satura::extraction

@@ -13,7 +13,7 @@ class TreeRelaxation {
       : topology_(topology), problem_(topology.problem), trees_(trees), seen_(problem_.class_count()) {}
 
   void run() {
-    const size_t budget = 50'000'000 + 50 * (problem_.node_count() + problem_.edge_count());
+    const size_t budget = 50'000'000 + 50 * problem_.size();
     for (bool changed = true; changed;) {
       changed = false;
       for (const ClassIndex eclass : trees_.order) {
