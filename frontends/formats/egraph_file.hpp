@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "extract/problem.hpp"
+
+namespace satura {
+
+// An e-graph in the egraph-serialize format, which egglog writes and the extraction gym reads.
+struct EGraphFile {
+  extraction::Problem problem;  // a subsumed node, or one whose cost is null, has infinite cost
+  std::vector<std::string> class_ids;
+  std::vector<std::string> node_ids;
+};
+
+// `roots`, if there are any, replace the file's own. Each is a class id, a node id, or a name that egglog's `let` gave.
+// Throws Error for a malformed e-graph, and for one that is left with no root.
+EGraphFile parse_egraph(std::string text, std::span<const std::string> roots = {});
+EGraphFile read_egraph(const std::filesystem::path& path, std::span<const std::string> roots = {});
+
+}  // namespace satura
