@@ -8,6 +8,11 @@
 #include "engine/ir/strided.hpp"
 
 namespace satura {
+namespace {
+
+Shape leading_axes(const Shape& shape) { return Shape(shape.begin(), shape.end() - std::min<size_t>(shape.size(), 2)); }
+
+}  // namespace
 
 int64_t size_between(const Shape& shape, size_t begin, size_t end) {
   return std::accumulate(shape.begin() + begin, shape.begin() + end, int64_t{1}, std::multiplies<>());
@@ -34,14 +39,17 @@ Shape permuted(const Shape& list, const Shape& order) {
   return result;
 }
 
-MatMulGeometry matmul_geometry(const Shape& a, const Shape& b) {
-  const auto leading = [](const Shape& shape) {
-    return Shape(shape.begin(), shape.end() - std::min<size_t>(shape.size(), 2));
-  };
-  const std::optional<Shape> batch = broadcast(leading(a), leading(b));
+Shape matmul_batch(const Shape& a, const Shape& b) {
+  const std::optional<Shape> batch = broadcast(leading_axes(a), leading_axes(b));
   if (!batch) misuse("cannot broadcast the leading axes of the shapes {} and {}", to_string(a), to_string(b));
-  MatMulGeometry product{a.size() > 1 ? a[a.size() - 2] : 1, a.back(), b.size() > 1 ? b.back() : 1, *batch};
-  for (Runs run(*batch, {broadcast_strides(leading(a), *batch), broadcast_strides(leading(b), *batch)}); run; ++run) {
+  return *batch;
+}
+
+MatMulGeometry matmul_geometry(const Shape& a, const Shape& b) {
+  const Shape batch = matmul_batch(a, b);
+  MatMulGeometry product{a.size() > 1 ? a[a.size() - 2] : 1, a.back(), b.size() > 1 ? b.back() : 1, batch};
+  for (Runs run(batch, {broadcast_strides(leading_axes(a), batch), broadcast_strides(leading_axes(b), batch)}); run;
+       ++run) {
     for (int64_t i = 0; i < run.length(); ++i) {
       product.offsets.emplace_back(run.at(0, i) * product.rows * product.inner,
                                    run.at(1, i) * product.inner * product.columns);

@@ -15,6 +15,9 @@ struct AxisSplit {
   int64_t outer;
   int64_t length;
   int64_t inner;
+
+  // Where one of the outer * inner lines along the axis begins. Its elements lie `inner` apart.
+  int64_t offset(int64_t line) const { return line / inner * length * inner + line % inner; }
 };
 AxisSplit split_at(const Shape& shape, size_t axis);
 
@@ -33,6 +36,8 @@ struct MatMulGeometry {
   std::vector<std::pair<int64_t, int64_t>> offsets;
 };
 MatMulGeometry matmul_geometry(const Shape& a, const Shape& b);
+// Its `batch` alone, for which the shapes may be symbolic. Throws Error.
+Shape matmul_batch(const Shape& a, const Shape& b);
 
 // The positions start, start + step, ... of one axis. With fewer than two, `step` is 1 or -1; with none, `start` is 0.
 struct SliceRange {

@@ -8,6 +8,9 @@
 namespace satura {
 namespace {
 
+// Otherwise a growing graph would copy them.
+static_assert(std::is_nothrow_move_constructible_v<Value> && std::is_nothrow_move_constructible_v<Node>);
+
 void drop_trailing_omissions(ValueIds& operands) {
   while (!operands.empty() && operands.back() == kNoValue) operands.pop_back();
 }
@@ -91,6 +94,11 @@ void Graph::add_output(std::string name, ValueId value) {
 }
 
 void Graph::set_name(ValueId value, std::string name) { values_[index_of(value)].name = std::move(name); }
+
+void Graph::reserve(size_t values, size_t nodes) {
+  values_.reserve(values);
+  nodes_.reserve(nodes);
+}
 
 const Node* Graph::producer(ValueId id) const {
   const Value& value = (*this)[id];

@@ -76,6 +76,8 @@ class Graph {
   ValueIds add_like(const Node& node, ValueIds operands);
   void add_output(std::string name, ValueId value);
   void set_name(ValueId value, std::string name);
+  // Makes room for this many in all.
+  void reserve(size_t values, size_t nodes);
 
   const Value& operator[](ValueId id) const { return values_[index_of(id)]; }
   const Type& type(ValueId id) const { return (*this)[id].info.type; }

@@ -59,6 +59,7 @@ struct Operator {
   // The reference evaluation: fills `results`, which come zeroed and of the right types. Null if there is none.
   void (*evaluate)(const Attributes&, std::span<const Tensor> operands, std::span<Tensor> results) = nullptr;
   // Arithmetic operations for one element of the result, given static operands. A multiply-add counts two.
+  // Null for an operator that only moves elements.
   double (*work)(const Attributes&, OperandInfos operands, const Shape& result) = nullptr;
   // Whether `evaluate` takes operands of these types. If null, it takes the computable types.
   bool (*accepts)(const Attributes&, OperandInfos operands) = nullptr;

@@ -1,0 +1,67 @@
+// The operator table, and look-up in it.
+#include "engine/ir/operator.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "engine/ir/error.hpp"
+#include "engine/ir/operators/table.hpp"
+
+namespace satura {
+namespace {
+
+std::vector<Operator> assemble_table() {
+  using namespace table;
+  std::vector<Operator> all;
+  for (const auto family :
+       {unary_operators, arithmetic_operators, logic_operators, source_operators, view_operators, layout_operators,
+        joining_operators, slicing_operators, indexing_operators, reduction_operators, normalization_operators,
+        product_operators, window_operators, effect_operators}) {
+    for (Operator& op : family()) all.push_back(std::move(op));
+  }
+  std::ranges::sort(all, {}, &Operator::name);
+  return all;
+}
+
+struct CaselessHash {
+  size_t operator()(std::string_view name) const {
+    size_t hash = 0;
+    for (const char letter : name) hash = hash * 31 + (static_cast<unsigned char>(letter) | 0x20);
+    return hash;
+  }
+};
+
+struct CaselessEqual {
+  bool operator()(std::string_view a, std::string_view b) const { return a == b || equal_ignoring_case(a, b); }
+};
+
+}  // namespace
+
+std::span<const Operator> operators() {
+  static const std::vector<Operator> all = assemble_table();
+  return all;
+}
+
+const Operator* find_operator(std::string_view name) {
+  static const auto index = [] {
+    std::unordered_map<std::string_view, const Operator*, CaselessHash, CaselessEqual> named;
+    for (const Operator& op : operators()) named.emplace(op.name, &op);
+    return named;
+  }();
+  const auto found = index.find(name);
+  return found != index.end() ? found->second : nullptr;
+}
+
+const Operator& operator_named(std::string_view name) {
+  if (const Operator* op = find_operator(name)) return *op;
+  std::vector<std::string_view> names;
+  for (const Operator& op : operators()) names.push_back(op.name);
+  throw Error("unknown operator \"" + std::string(name) + "\"" + suggestion(name, names));
+}
+
+double flops(const Operator& op, const Attributes& attributes, OperandInfos operands, const Shape& result) {
+  if (op.work == nullptr) return 0;
+  return op.work(attributes, operands, result) * static_cast<double>(element_count(result));
+}
+
+}  // namespace satura

@@ -1,0 +1,119 @@
+// Comparisons, logic and selection.
+#include <functional>
+
+#include "engine/ir/operators/elementwise.hpp"
+
+namespace satura::table {
+namespace {
+
+template <Types kAllowed>
+void infer_comparison(OperandInfos operands, Resolved& use) {
+  infer_broadcast<kAllowed>(operands, use);
+  use.results[0].type.dtype = DType::Bool;
+}
+
+template <class Function>
+Operator ordering(std::string_view name) {
+  return {.name = name,
+          .family = Family::Elementwise,
+          .min_operands = 2,
+          .max_operands = 2,
+          .infer = infer_comparison<Types::Number>,
+          .evaluate = evaluate_pairs<Function>,
+          .work = fixed_work<1>};
+}
+
+template <class Function>
+void evaluate_connective(const Attributes&, Operands operands, Results results) {
+  map_pairs<bool, bool>(operands[0], operands[1], results[0], Function{});
+}
+
+template <class Function>
+Operator connective(std::string_view name) {
+  return {.name = name,
+          .family = Family::Elementwise,
+          .min_operands = 2,
+          .max_operands = 2,
+          .commutative = true,
+          .infer = infer_broadcast<Types::Bool>,
+          .evaluate = evaluate_connective<Function>,
+          .work = fixed_work<1>};
+}
+
+void evaluate_equal(const Attributes& attributes, Operands operands, Results results) {
+  const auto compare =
+      operands[0].dtype() == DType::Bool ? evaluate_connective<std::equal_to<>> : evaluate_pairs<std::equal_to<>>;
+  compare(attributes, operands, results);
+}
+
+Dim equal_symbols(std::span<const Dim> x) {
+  if (x[0] == kUnknownDim || x[1] == kUnknownDim) return kUnknownDim;
+  if (x[0] == x[1]) return 1;
+  const auto could_be_size = [](Dim dim) { return is_symbol(dim) || dim >= 0; };
+  return compatible_dim(x[0], x[1]) && could_be_size(x[0]) && could_be_size(x[1]) ? kUnknownDim : 0;
+}
+
+void evaluate_not(const Attributes&, Operands operands, Results results) {
+  std::ranges::transform(operands[0].values<bool>(), results[0].mutable_values<bool>().begin(), std::logical_not<>());
+}
+
+void infer_where(OperandInfos operands, Resolved& use) {
+  require_type(operands[0]->type.dtype, Types::Bool, "a condition");
+  use.results[0].type = {common_type(operands.subspan(1), Types::Any), broadcast_all(operands)};
+}
+
+void evaluate_where(const Attributes&, Operands operands, Results results) {
+  const Shape& shape = results[0].shape();
+  const std::span<const bool> condition = operands[0].values<bool>();
+  broadcast_into(operands[2], results[0]);
+  for (Runs run(shape, {broadcast_strides(operands[0].shape(), shape), broadcast_strides(operands[1].shape(), shape)});
+       run; ++run) {
+    for (int64_t i = 0; i < run.length(); ++i) {
+      if (condition[run.at(0, i)]) copy_elements(operands[1], run.at(1, i), results[0], run.position() + i, 1);
+    }
+  }
+}
+
+Dim where_symbols(std::span<const Dim> x) {
+  if (!is_symbol(x[0])) return x[0] != 0 ? x[1] : x[2];
+  return x[1] == x[2] ? x[1] : kUnknownDim;
+}
+
+}  // namespace
+
+std::vector<Operator> logic_operators() {
+  return {
+      ordering<std::less<>>("Less"),
+      ordering<std::less_equal<>>("LessOrEqual"),
+      ordering<std::greater<>>("Greater"),
+      ordering<std::greater_equal<>>("GreaterOrEqual"),
+      connective<std::logical_and<>>("And"),
+      connective<std::logical_or<>>("Or"),
+      connective<std::not_equal_to<>>("Xor"),
+      {.name = "Equal",
+       .family = Family::Elementwise,
+       .min_operands = 2,
+       .max_operands = 2,
+       .commutative = true,
+       .infer = infer_comparison<Types::Any>,
+       .evaluate = evaluate_equal,
+       .work = fixed_work<1>,
+       .on_symbols = equal_symbols},
+      {.name = "Not",
+       .family = Family::Elementwise,
+       .infer = infer_like_first<Types::Bool>,
+       .evaluate = evaluate_not,
+       .work = fixed_work<1>},
+      {.name = "Where",
+       .family = Family::Elementwise,
+       .min_operands = 3,
+       .max_operands = 3,
+       .infer = infer_where,
+       .evaluate = evaluate_where,
+       .work = fixed_work<1>,
+       .accepts = any_stored_type,
+       .on_symbols = where_symbols},
+  };
+}
+
+}  // namespace satura::table

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/ir/operator.hpp"
+
+// The operator table, one function for each file of this folder.
+namespace satura::table {
+
+std::vector<Operator> unary_operators();
+std::vector<Operator> arithmetic_operators();
+std::vector<Operator> logic_operators();
+std::vector<Operator> source_operators();
+std::vector<Operator> view_operators();
+std::vector<Operator> layout_operators();
+std::vector<Operator> joining_operators();
+std::vector<Operator> slicing_operators();
+std::vector<Operator> indexing_operators();
+std::vector<Operator> reduction_operators();
+std::vector<Operator> normalization_operators();
+std::vector<Operator> product_operators();
+std::vector<Operator> window_operators();
+std::vector<Operator> effect_operators();
+
+}  // namespace satura::table
