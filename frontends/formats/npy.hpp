@@ -17,9 +17,4 @@ void save_npy(const Tensor& tensor, const std::filesystem::path& path);
 // What comes before tensor.bytes() in its file.
 std::string npy_header(const Tensor& tensor);
 
-// The elements as they are stored in files: row-major and little-endian.
-inline std::string_view bytes_of(const Tensor& tensor) {
-  return {reinterpret_cast<const char*>(tensor.bytes()), tensor.byte_size()};
-}
-
 }  // namespace satura

@@ -99,6 +99,13 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(std::string_view bytes) {
+  constexpr size_t kGathered = size_t{1} << 16;
+  if (pending_.size() + bytes.size() > kGathered) write_through(std::exchange(pending_, {}));
+  if (bytes.size() > kGathered) return write_through(bytes);
+  pending_ += bytes;
+}
+
+void OutputFile::write_through(std::string_view bytes) const {
   while (!bytes.empty()) {
     const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
     if (count < 0 && errno != EINTR) throw write_failure();
@@ -158,6 +165,7 @@ std::vector<fs::path> OutputFile::stale_side_files() const {
 }
 
 void OutputFile::commit() {
+  write_through(pending_);
   if (close(std::exchange(descriptor_, -1)) != 0) throw write_failure();
   const std::vector<fs::path> stale = stale_side_files();
   if (!temporary_.empty() && std::rename(temporary_.c_str(), target_.c_str()) != 0) throw write_failure();

@@ -25,12 +25,14 @@ class OutputFile {
   void commit();
 
  private:
+  void write_through(std::string_view bytes) const;
   std::vector<std::filesystem::path> stale_side_files() const;
 
   std::filesystem::path path_;
   std::filesystem::path target_;     // path_, with links followed
   std::filesystem::path temporary_;  // empty for a device or a pipe, which is written in place, and once committed
   int descriptor_ = -1;
+  std::string pending_;  // short pieces, gathered for one system call
   std::vector<std::string> side_names_;
   std::vector<std::filesystem::path> new_side_files_;  // to be removed unless committed
 };

@@ -1,0 +1,49 @@
+#include "frontends/formats/graph_file.hpp"
+
+#include "frontends/formats/input_file.hpp"
+#include "frontends/formats/json_graph/draft.hpp"
+#include "frontends/formats/json_graph/write.hpp"
+#include "frontends/formats/onnx/model.hpp"
+
+namespace satura {
+namespace {
+
+bool has_extension(const std::filesystem::path& path, std::string_view extension) {
+  return equal_ignoring_case(path.extension().string(), extension);
+}
+
+}  // namespace
+
+Graph parse_json_graph(std::string text, const Folder& folder) {
+  // Two statements, so that the text is freed before the graph is built.
+  const GraphDraft draft = read_draft(decode_text(std::move(text)), folder);
+  return link_draft(draft);
+}
+
+Graph load_graph(const std::filesystem::path& path) {
+  return at_place(path.string(), [&] {
+    InputFile file(path);
+    const Folder folder = file.size() ? Folder(path.parent_path()) : std::nullopt;
+    if (has_extension(path, ".onnx")) return read_onnx(file, folder);
+    std::string bytes = file.read_all();
+    // A model starts with the tag of its IR version, which as text would be a backspace.
+    if (bytes.starts_with('\x08')) return parse_onnx(bytes, folder);
+    return parse_json_graph(std::move(bytes), folder);
+  });
+}
+
+void require_graph_extension(const std::filesystem::path& path) {
+  if (has_extension(path, ".json") || has_extension(path, ".onnx")) return;
+  throw Error("the name must end in .json or .onnx, which says what to write").at(path.string());
+}
+
+void save_graph(const Graph& graph, const std::filesystem::path& path) {
+  require_graph_extension(path);
+  at_place(path.string(), [&] {
+    OutputFile file(path);
+    (has_extension(path, ".onnx") ? write_onnx : write_json_graph)(graph, file);
+    file.commit();
+  });
+}
+
+}  // namespace satura

@@ -1,0 +1,174 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "frontends/formats/json_graph/draft.hpp"
+#include "frontends/formats/json_graph/values.hpp"
+#include "frontends/formats/node_order.hpp"
+
+namespace satura {
+namespace {
+
+// The type that an operator demands of an operand whatever the others are; Unknown if it has that of the others.
+DType fixed_operand_type(const Operator* op, size_t index) {
+  struct Fixed {
+    std::string_view op;
+    size_t index;
+    DType dtype;
+  };
+  constexpr Fixed kFixed[] = {{"Where", 0, DType::Bool},
+                              {"Dropout", 2, DType::Bool},
+                              {"Gather", 1, DType::Int64},
+                              {"Trilu", 1, DType::Int64},
+                              {"CumSum", 1, DType::Int64}};
+  if (op == nullptr || op->name == "Range") return DType::Unknown;
+  for (const Fixed& fixed : kFixed) {
+    if (fixed.op == op->name && fixed.index == index) return fixed.dtype;
+  }
+  return std::count(op->shape_operands.begin(), op->shape_operands.end(), index) > 0 ? DType::Int64 : DType::Unknown;
+}
+
+class Linker {
+ public:
+  explicit Linker(const GraphDraft& draft)
+      : draft_(draft), definers_(draft.names.size(), kUndefined), values_(draft.names.size(), kNoValue) {}
+
+  Graph link() && {
+    graph_.origin = draft_.origin;
+    graph_.reserve(draft_.names.size() + draft_.numbers.size(), draft_.nodes.size());
+    add_declared_values();
+    for (const uint32_t index : node_order()) {
+      try {
+        add_node(draft_.nodes[index]);
+      } catch (const Error& error) {
+        throw error.at(place_of(index));
+      }
+    }
+    for (const uint32_t output : draft_.outputs) {
+      if (definers_[output] == kUndefined) throw undefined(output).at("outputs");
+      graph_.add_output(name(output), values_[output]);
+    }
+    return std::move(graph_);
+  }
+
+ private:
+  // In definers_, beside the indices of nodes.
+  static constexpr uint32_t kUndefined = UINT32_MAX;
+  static constexpr uint32_t kDeclared = UINT32_MAX - 1;
+
+  std::string name(uint32_t id) const { return std::string(draft_.names[id]); }
+
+  std::string node_name(uint32_t index) const {
+    const auto results = draft_.results(draft_.nodes[index]);
+    return results.empty() || results[0] == GraphDraft::kOmitted ? fmt::format("nodes[{}]", index) : name(results[0]);
+  }
+  std::string place_of(uint32_t index) const { return fmt::format("node \"{}\"", node_name(index)); }
+
+  Error undefined(uint32_t id) const {
+    constexpr size_t kCandidates = 100'000;
+    std::vector<std::string_view> known;
+    for (uint32_t other = 0; other < definers_.size() && known.size() < kCandidates; ++other) {
+      if (definers_[other] != kUndefined) known.push_back(draft_.names[other]);
+    }
+    return Error(fmt::format("\"{}\" is not defined{}", name(id), suggestion(draft_.names[id], known)));
+  }
+
+  void define(uint32_t id, uint32_t definer) {
+    if (definers_[id] != kUndefined) throw Error(fmt::format("the name \"{}\" is defined twice", name(id)));
+    definers_[id] = definer;
+  }
+
+  void add_declared_values() {
+    for (const GraphDraft::Input& input : draft_.inputs) {
+      define(input.name, kDeclared);
+      values_[input.name] = graph_.add_input(name(input.name), input.type, input.fallback);
+    }
+    for (const GraphDraft::Stored& parameter : draft_.parameters) {
+      define(parameter.name, kDeclared);
+      values_[parameter.name] = graph_.add_parameter(name(parameter.name), parameter.value);
+    }
+    for (const GraphDraft::Stored& constant : draft_.constants) {
+      define(constant.name, kDeclared);
+      values_[constant.name] = graph_.add_constant(constant.value, name(constant.name));
+    }
+  }
+
+  std::vector<uint32_t> node_order() {
+    for (uint32_t index = 0; index < draft_.nodes.size(); ++index) {
+      for (const uint32_t result : draft_.results(draft_.nodes[index])) {
+        if (result != GraphDraft::kOmitted) define(result, index);
+      }
+    }
+    NodeOrder order;
+    for (uint32_t index = 0; index < draft_.nodes.size(); ++index) {
+      const GraphDraft::Node& node = draft_.nodes[index];
+      order.add_node(node.side_effect ||
+                     (node.op != nullptr && may_have_side_effect(node.op->name, node.operand_count)));
+      for (const uint32_t operand : draft_.operands(node)) {
+        if (operand >= GraphDraft::kOmitted || definers_[operand] == kDeclared) continue;
+        if (definers_[operand] == kUndefined) throw undefined(operand).at(place_of(index));
+        order.add_read(definers_[operand]);
+      }
+    }
+    return order.sorted([this](uint32_t index) { return node_name(index); });
+  }
+
+  // The type that a node's bare numbers take.
+  DType shared_type(const GraphDraft::Node& node) const {
+    const auto operands = draft_.operands(node);
+    for (size_t i = 0; i < operands.size(); ++i) {
+      if (operands[i] >= GraphDraft::kOmitted || fixed_operand_type(node.op, i) != DType::Unknown) continue;
+      if (const DType dtype = graph_.type(values_[operands[i]]).dtype; size_of(dtype) > 0) return dtype;
+    }
+    return DType::Float32;
+  }
+
+  ValueIds operands_of(const GraphDraft::Node& node) {
+    ValueIds operands;
+    DType shared = DType::Unknown;
+    for (const uint32_t mention : draft_.operands(node)) {
+      if (mention < GraphDraft::kNumber) {
+        operands.push_back(mention == GraphDraft::kOmitted ? kNoValue : values_[mention]);
+        continue;
+      }
+      if (shared == DType::Unknown) shared = shared_type(node);
+      const JsonValue number(&draft_.numbers[mention - GraphDraft::kNumber], nullptr, "inputs");
+      const DType fixed = number.is(JsonKind::Boolean) ? DType::Bool : fixed_operand_type(node.op, operands.size());
+      operands.push_back(graph_.add_constant(json_scalar(number, fixed != DType::Unknown ? fixed : shared)));
+    }
+    return operands;
+  }
+
+  ValueIds results_of(const GraphDraft::Node& node) {
+    const GraphDraft::Details& details = node.details == GraphDraft::kPlain ? plain_ : draft_.details[node.details];
+    if (details.opaque) return graph_.add_opaque(details.opaque, operands_of(node), node.side_effect);
+    if (node.op->name == "Constant" && node.operand_count == 0 && node.result_count == 1) {
+      return {graph_.add_constant(resolve(*node.op, details.attributes, {}).results[0].value)};
+    }
+    // A Print whose result nobody wants still has one.
+    const size_t result_count = std::max<size_t>(node.result_count, 1);
+    return graph_.add_node(*node.op, operands_of(node), details.attributes, result_count, node.side_effect);
+  }
+
+  void add_node(const GraphDraft::Node& node) {
+    const ValueIds results = results_of(node);
+    const auto names = draft_.results(node);
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (names[i] == GraphDraft::kOmitted) continue;
+      values_[names[i]] = results[i];
+      graph_.set_name(results[i], name(names[i]));
+    }
+  }
+
+  const GraphDraft& draft_;
+  const GraphDraft::Details plain_;
+  Graph graph_;
+  std::vector<uint32_t> definers_;  // by name
+  std::vector<ValueId> values_;     // by name
+};
+
+}  // namespace
+
+Graph link_draft(const GraphDraft& draft) { return Linker(draft).link(); }
+
+}  // namespace satura

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engine/ir/graph.hpp"
+#include "frontends/formats/files.hpp"
+#include "frontends/formats/input_file.hpp"
+#include "frontends/formats/output_file.hpp"
+
+// The rest of this folder includes protobuf; this header does not. Both throw Error.
+namespace satura {
+
+Graph read_onnx(InputFile& file, const Folder& folder);
+// Weights go to a side file if the model came with one, or would pass protobuf's limit of 2 GB.
+void write_onnx(const Graph& graph, OutputFile& file);
+
+}  // namespace satura

@@ -1,0 +1,333 @@
+#include <fmt/format.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "engine/ir/limits.hpp"
+#include "frontends/formats/graph_file.hpp"
+#include "frontends/formats/node_order.hpp"
+#include "frontends/formats/onnx/model.hpp"
+#include "frontends/formats/onnx/opsets.hpp"
+#include "frontends/formats/onnx/origin.hpp"
+#include "frontends/formats/onnx/storage.hpp"
+#include "frontends/formats/onnx/subgraphs.hpp"
+#include "frontends/formats/stored_tensor.hpp"
+
+namespace satura {
+namespace {
+
+// The names of one graph: the model's, or a branch of an If that is being inlined.
+struct Scope {
+  Scope(const onnx::GraphProto& proto, const Scope* outer) : outer(outer) {
+    for (const auto& output : proto.output()) declared.emplace(output.name(), &output.type());
+    for (const auto& info : proto.value_info()) declared.emplace(info.name(), &info.type());
+    for (const auto& output : proto.output()) read.insert(output.name());
+  }
+
+  void define(const std::string& name, ValueId value) {
+    if (name.empty()) throw Error("it has no name");
+    if (!values.emplace(name, value).second) throw Error(fmt::format("the name \"{}\" is defined twice", name));
+  }
+
+  ValueId find(const std::string& name) const {
+    for (const Scope* scope = this; scope != nullptr; scope = scope->outer) {
+      if (const auto found = scope->values.find(name); found != scope->values.end()) return found->second;
+    }
+    std::vector<std::string_view> known;
+    for (const auto& entry : values) known.push_back(entry.first);
+    std::sort(known.begin(), known.end());
+    throw Error(fmt::format("\"{}\" is not defined{}", name, suggestion(name, known)));
+  }
+
+  Type declared_type(const std::string& name) const {
+    const auto found = declared.find(name);
+    return found != declared.end() ? type_from_proto(*found->second) : Type();
+  }
+
+  const Scope* outer;
+  std::unordered_map<std::string, ValueId> values;
+  std::unordered_map<std::string_view, const onnx::TypeProto*> declared;
+  std::unordered_set<std::string> read;
+};
+
+std::string onnx_node_name(const onnx::NodeProto& node) {
+  return !node.name().empty() ? node.name() : node.output_size() > 0 ? node.output(0) : node.op_type();
+}
+
+// Metadata aside, a field newer than our schema may change what a node means, as `overload` does.
+bool has_newer_fields(const onnx::NodeProto& node) {
+  constexpr int kMetadataProps = 9;
+  const auto& fields = node.unknown_fields();
+  for (int i = 0; i < fields.field_count(); ++i) {
+    const auto& field = fields.field(i);
+    const bool is_empty = field.type() == field.TYPE_LENGTH_DELIMITED && field.length_delimited().empty();
+    if (field.number() != kMetadataProps && !is_empty) return true;
+  }
+  return false;
+}
+
+int64_t standard_opset(const onnx::ModelProto& model) {
+  for (const auto& import : model.opset_import()) {
+    if (!is_standard_domain(import.domain())) continue;
+    if (import.version() < 1) throw Error(fmt::format("there is no opset version {}", import.version()));
+    if (import.version() <= kNewestOpset) return import.version();
+    throw Error(fmt::format("opset version {} is newer than this release, which reads up to {}; export at an older one",
+                            import.version(), kNewestOpset));
+  }
+  if (model.ir_version() < 3) return 1;
+  for (const auto& node : model.graph().node()) {
+    if (is_standard_domain(node.domain())) throw Error("the model does not say its opset; is the file cut short?");
+  }
+  return kTableOpset;
+}
+
+class OnnxReader {
+ public:
+  explicit OnnxReader(onnx::ModelProto& model) : model_(model), opset_(standard_opset(model)), random_(model, opset_) {}
+
+  Graph read(const Folder& folder) && {
+    const bool had_external_data = load_external_data(model_, folder);
+    onnx::GraphProto& proto = *model_.mutable_graph();
+    Scope scope(proto, nullptr);
+    add_inputs(proto, scope);
+    add_body(proto, scope);
+    for (const auto& output : proto.output()) {
+      graph_.add_output(output.name(), at_place("outputs", [&] { return scope.find(output.name()); }));
+    }
+    graph_.origin = std::make_shared<const Origin>(make_origin(model_, opset_, had_external_data));
+    return std::move(graph_);
+  }
+
+ private:
+  void add_inputs(onnx::GraphProto& proto, Scope& scope) {
+    std::unordered_map<std::string_view, onnx::TensorProto*> weights;
+    for (auto& weight : *proto.mutable_initializer()) weights.emplace(weight.name(), &weight);
+    for (const auto& input : proto.input()) {
+      const auto weight = weights.find(input.name());
+      // Before IR version 4, every weight had to be listed as an input.
+      if (weight != weights.end() && model_.ir_version() < 4) continue;
+      at_place(fmt::format("input \"{}\"", input.name()), [&] {
+        // A default that no Tensor can hold stays in the Origin.
+        const Tensor fallback =
+            weight != weights.end() && can_hold(*weight->second) ? take_tensor(*weight->second) : Tensor();
+        scope.define(input.name(), graph_.add_input(input.name(), type_from_proto(input.type()), fallback));
+      });
+    }
+  }
+
+  bool is_input(const Scope& scope, const std::string& name) const {
+    const auto found = scope.values.find(name);
+    return found != scope.values.end() && graph_[found->second].kind == ValueKind::Input;
+  }
+
+  void add_weights(onnx::GraphProto& proto, Scope& scope) {
+    for (onnx::TensorProto& weight : *proto.mutable_initializer()) {
+      const std::string name = weight.name();
+      if (is_input(scope, name)) continue;
+      at_place(fmt::format("weight \"{}\"", name), [&] {
+        if (can_hold(weight)) return scope.define(name, graph_.add_constant(take_tensor(weight), name));
+        onnx::AttributeProto holder;
+        holder.mutable_t()->Swap(&weight);
+        scope.define(name, add_foreign_weight(name, holder.t().data_type(), holder.t().dims(), holder));
+      });
+    }
+    for (onnx::SparseTensorProto& weight : *proto.mutable_sparse_initializer()) {
+      const std::string name = weight.values().name();
+      if (is_input(scope, name)) continue;
+      at_place(fmt::format("weight \"{}\"", name), [&] {
+        onnx::AttributeProto holder;
+        holder.mutable_sparse_tensor()->Swap(&weight);
+        const onnx::SparseTensorProto& sparse = holder.sparse_tensor();
+        scope.define(name, add_foreign_weight(name, sparse.values().data_type(), sparse.dims(), holder));
+      });
+    }
+  }
+
+  ValueId add_foreign_weight(const std::string& name, int data_type,
+                             const google::protobuf::RepeatedField<int64_t>& dims, onnx::AttributeProto& holder) {
+    const Type type{dtype_from_proto(data_type), Shape(dims.begin(), dims.end())};
+    stored_size(type.dtype, *type.shape);
+    onnx::NodeProto node;
+    node.add_output(name);
+    node.add_attribute()->Swap(&holder);
+    Opaque opaque{std::string(kInitializerDomain), "Initializer", {}, serialize_message(node), {}, {type}};
+    const ValueId value = graph_.add_opaque(std::make_shared<const Opaque>(std::move(opaque)), {})[0];
+    graph_.set_name(value, name);
+    return value;
+  }
+
+  std::vector<uint32_t> node_order(onnx::GraphProto& proto, Scope& scope) const {
+    std::unordered_map<std::string_view, uint32_t> producers;
+    for (int index = 0; index < proto.node_size(); ++index) {
+      for (const std::string& output : proto.node(index).output()) {
+        if (!output.empty() && !scope.values.contains(output)) producers.emplace(output, index);
+      }
+    }
+    NodeOrder order;
+    const auto add_read = [&](const std::string& name) {
+      scope.read.insert(name);
+      if (const auto found = producers.find(name); found != producers.end()) order.add_read(found->second);
+    };
+    for (onnx::NodeProto& node : *proto.mutable_node()) {
+      order.add_node(node.output_size() == 0 || random_.contains(node));
+      for (const std::string& input : node.input()) add_read(input);
+      for (const std::string& capture : captures_of(node)) add_read(capture);
+    }
+    return order.sorted([&](uint32_t index) { return onnx_node_name(proto.node(static_cast<int>(index))); });
+  }
+
+  void add_body(onnx::GraphProto& proto, Scope& scope) {
+    add_weights(proto, scope);
+    for (const uint32_t index : node_order(proto, scope)) {
+      onnx::NodeProto& node = *proto.mutable_node(static_cast<int>(index));
+      try {
+        add_node(node, scope);
+      } catch (const Error& error) {
+        throw error.at(fmt::format("node \"{}\"", onnx_node_name(node)));
+      }
+    }
+  }
+
+  void add_node(onnx::NodeProto& node, Scope& scope) {
+    if (node.op_type().empty()) throw Error("it has no operator");
+    const size_t first_new = graph_.values().size();
+    ValueIds operands;
+    for (const std::string& input : node.input()) operands.push_back(input.empty() ? kNoValue : scope.find(input));
+    std::optional<ValueIds> results;
+    if (is_standard(node)) {
+      results = node.op_type() == "Constant" ? add_constant(node)
+                : node.op_type() == "If"     ? add_taken_branch(node, operands, scope)
+                                             : add_table_node(node, operands, scope);
+    }
+    if (!results) results = add_opaque(node, operands, scope);
+    for (int i = 0; i < std::min<int64_t>(node.output_size(), std::ssize(*results)); ++i) {
+      if (node.output(i).empty()) continue;
+      scope.define(node.output(i), (*results)[i]);
+      if (index_of((*results)[i]) >= first_new) graph_.set_name((*results)[i], node.output(i));
+    }
+  }
+
+  bool is_standard(const onnx::NodeProto& node) const {
+    return is_standard_domain(node.domain()) && node.output_size() > 0 && !has_newer_fields(node);
+  }
+
+  std::optional<ValueIds> add_constant(onnx::NodeProto& node) {
+    if (node.input_size() != 0 || node.output_size() != 1) throw Error("Constant has no inputs and one result");
+    if (node.attribute_size() == 1 && node.attribute(0).has_t() && can_hold(node.attribute(0).t())) {
+      return ValueIds{graph_.add_constant(take_tensor(*node.mutable_attribute(0)->mutable_t()))};
+    }
+    const std::optional<Attributes> attributes = attributes_of(node);
+    if (!attributes || attributes->find("value_string") != nullptr) return std::nullopt;
+    return ValueIds{graph_.add_constant(resolve(operator_named("Constant"), *attributes, {}).results[0].value)};
+  }
+
+  std::optional<ValueIds> add_taken_branch(onnx::NodeProto& node, const ValueIds& operands, const Scope& scope) {
+    if (operands.size() != 1 || operands[0] == kNoValue) throw Error("If needs one operand, its condition");
+    const Tensor condition = graph_[operands[0]].info.value;
+    if (!condition || condition.size() != 1) return std::nullopt;
+    const std::string_view name = condition.number(0) != 0 ? "then_branch" : "else_branch";
+    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+      if (attribute.name() != name || attribute.g().output_size() != node.output_size()) continue;
+      onnx::GraphProto& branch = *attribute.mutable_g();
+      Scope inner(branch, &scope);
+      add_body(branch, inner);
+      ValueIds results;
+      for (const auto& output : branch.output()) results.push_back(inner.find(output.name()));
+      return results;
+    }
+    throw Error(fmt::format("If needs a {} with {} outputs", name, node.output_size()));
+  }
+
+  std::optional<ValueIds> add_table_node(const onnx::NodeProto& node, const ValueIds& operands, const Scope& scope) {
+    const Operator* op = find_operator(node.op_type());
+    // The table ignores letter case, and ONNX does not.
+    if (op == nullptr || op->name != node.op_type()) return std::nullopt;
+    std::optional<Attributes> attributes = attributes_of(node);
+    if (!attributes) return std::nullopt;
+    int count = node.output_size();
+    // For these two, the number of results has a meaning of its own.
+    if (op->name != "Split" && op->name != "BatchNormalization") {
+      while (count > 1 && (node.output(count - 1).empty() || !scope.read.contains(node.output(count - 1)))) --count;
+    }
+    return add_from_opset(graph_, opset_, {op, operands, std::move(*attributes), static_cast<size_t>(count)});
+  }
+
+  // Omitted operands and results are kept in the NodeProto alone.
+  ValueIds add_opaque(onnx::NodeProto& node, ValueIds operands, const Scope& scope) {
+    Opaque opaque{node.domain(), node.op_type(), {}, serialize_message(node), captures_of(node)};
+    operands.erase(std::remove(operands.begin(), operands.end(), kNoValue), operands.end());
+    for (const std::string& capture : opaque.captures) operands.push_back(scope.find(capture));
+    for (const std::string& output : node.output()) {
+      if (!output.empty()) opaque.result_types.push_back(scope.declared_type(output));
+    }
+    const bool side_effect = opaque.result_types.empty() || random_.contains(node);
+    ValueIds results = graph_.add_opaque(std::make_shared<const Opaque>(std::move(opaque)), operands, side_effect);
+    for (int i = 0; i < node.output_size(); ++i) {
+      if (node.output(i).empty()) results.insert(results.begin() + i, kNoValue);
+    }
+    return results;
+  }
+
+  onnx::ModelProto& model_;
+  const int64_t opset_;
+  const RandomNodes random_;
+  Graph graph_;
+};
+
+// protobuf is not written to have exceptions pass through it.
+class FileSource final : public google::protobuf::io::CopyingInputStream {
+ public:
+  explicit FileSource(InputFile& file) : file_(file) {}
+
+  int Read(void* buffer, int size) override {
+    try {
+      return static_cast<int>(file_.read(buffer, size));
+    } catch (const Error& error) {
+      failure = error.what();
+      return -1;
+    }
+  }
+
+  std::string failure;
+
+ private:
+  InputFile& file_;
+};
+
+Graph graph_from_model(onnx::ModelProto& model, bool parsed, const Folder& folder) {
+  if (!parsed) {
+    throw Error(
+        fmt::format("this is not a whole ONNX model: the file is cut short, damaged, of another format, or "
+                    "nested beyond the limit of {} subgraphs",
+                    limits::kNesting));
+  }
+  if (model.ByteSizeLong() == 0) throw Error("the file is empty");
+  if (!model.has_graph()) throw Error("this is not a whole ONNX model: it has no graph");
+  if (model.training_info_size() > 0) throw Error("models with training_info are not supported; export for inference");
+  return OnnxReader(model).read(folder);
+}
+
+}  // namespace
+
+Graph read_onnx(InputFile& file, const Folder& folder) {
+  constexpr int kBlock = 1 << 18;
+  file.require_size_limit();
+  FileSource source(file);
+  google::protobuf::io::CopyingInputStreamAdaptor blocks(&source, kBlock);
+  google::protobuf::io::CodedInputStream stream(&blocks);
+  onnx::ModelProto model;
+  const bool parsed = parse_message(stream, model);
+  if (!source.failure.empty()) throw Error(source.failure);
+  return graph_from_model(model, parsed, folder);
+}
+
+Graph parse_onnx(std::string_view bytes, const Folder& folder) {
+  onnx::ModelProto model;
+  const bool parsed = parse_message(bytes, model);
+  return graph_from_model(model, parsed, folder);
+}
+
+}  // namespace satura
