@@ -44,12 +44,14 @@ NodeId EGraph::add_node(OpId op, uint32_t payload, std::span<const ClassId> chil
   return node;
 }
 
-// Calls `visit(key, number)` for each of `total` nodes, after prefetching what a probe for it will read.
+// Calls `visit(key, node or kNoNode, number)` for each of `total` keys. Their probes go in stages, each of which
+// prefetches for the next.
 template <class Visit>
 void EGraph::for_keys(OpId op, uint32_t payload, size_t arity, std::span<const ClassId> children, size_t total,
                       Visit visit) {
   constexpr size_t kInFlight = 64;
   Key keys[kInFlight];
+  NodeId likely[kInFlight];
   const size_t stride = arity <= kInline ? kInFlight : 1;  // wide keys share one buffer
   for (size_t first = 0; first < total; first += stride) {
     const size_t count = std::min(stride, total - first);
@@ -59,32 +61,32 @@ void EGraph::for_keys(OpId op, uint32_t payload, size_t arity, std::span<const C
       hashcons_.prefetch(keys[i].hash);
     }
     for (size_t i = 0; i < count; ++i) {
-      if (prefetch_likely_node(keys[i].hash)) continue;
+      likely[i] = prefetch_likely_node(keys[i].hash);
+      if (likely[i] != kNoNode) continue;
       for (const ClassId child : keys[i].children()) __builtin_prefetch(&classes_[index_of(child)]);
     }
     const size_t absorbed = class_bound() - class_count_;
     for (size_t i = 0; i < count; ++i) {
       if (class_bound() - class_count_ != absorbed) set_canonical_key(keys[i], op, payload, children_at(i));
-      visit(keys[i], first + i);
+      visit(keys[i], likely[i] != kNoNode && has_key(likely[i], keys[i]) ? likely[i] : probe(keys[i]), first + i);
     }
   }
 }
 
 void EGraph::add_many(OpId op, uint32_t payload, size_t arity, std::span<const ClassId> children,
                       std::span<ClassId> classes) {
-  for_keys(op, payload, arity, children, classes.size(), [&](const Key& key, size_t i) { add_one(key, classes[i]); });
+  for_keys(op, payload, arity, children, classes.size(),
+           [&](const Key& key, NodeId node, size_t i) { add_one(key, node, classes[i]); });
 }
 
 void EGraph::lookup_many(OpId op, uint32_t payload, size_t arity, std::span<const ClassId> children,
                          std::span<ClassId> classes) {
-  for_keys(op, payload, arity, children, classes.size(), [&](const Key& key, size_t i) {
-    const NodeId node = probe(key);
+  for_keys(op, payload, arity, children, classes.size(), [&](const Key& /*key*/, NodeId node, size_t i) {
     classes[i] = node != kNoNode ? record(node).owner : kNoClass;
   });
 }
 
-[[gnu::always_inline]] inline void EGraph::add_one(const Key& key, ClassId& id) {
-  NodeId node = probe(key);
+[[gnu::always_inline]] inline void EGraph::add_one(const Key& key, NodeId node, ClassId& id) {
   if (node == kNoNode) {
     // With no facts to make and no proof to record, the node needs no class of its own on the way.
     if (id != kNoClass && analysis_ == nullptr && !proofs_) {

@@ -173,8 +173,9 @@ class EGraph {
                Find find) const;
   void set_canonical_key(Key& key, OpId op, uint32_t payload, std::span<const ClassId> children);
   uint32_t stored_hash(const NodeRecord& node) const;
+  bool has_key(NodeId id, const Key& key) const;
   NodeId probe(const Key& key) const;
-  bool prefetch_likely_node(uint32_t hash) const;
+  NodeId prefetch_likely_node(uint32_t hash) const;
 
   // egraph.cpp
   NodeId append(const Key& key, ClassId owner);
@@ -184,7 +185,7 @@ class EGraph {
   void add_use(ClassRecord& used, NodeId parent);
   template <class Visit>
   void for_keys(OpId op, uint32_t payload, size_t arity, std::span<const ClassId> children, size_t total, Visit visit);
-  void add_one(const Key& key, ClassId& id);
+  void add_one(const Key& key, NodeId node, ClassId& id);
 
   // rebuild.cpp
   ClassId unite(ClassId a, ClassId b);

@@ -20,15 +20,16 @@ struct EGraph::Key {
 
   std::span<const ClassId> children() const { return {arity <= kInline ? pair : wide, arity}; }
 
-  void set_hash() {
-    uint64_t state = mix_hash(0, index_of(op), payload);
-    if (arity <= kInline) [[likely]] {
-      const bool swap = unordered && pair[1] < pair[0];
-      state = mix_hash(state, index_of(swap ? pair[1] : pair[0]), index_of(swap ? pair[0] : pair[1]));
-    } else {
-      for (uint32_t i = 0; i < arity; ++i) state = mix_hash(state, index_of(wide[i]), i);
-    }
-    hash = static_cast<uint32_t>(state);
+  static uint32_t narrow_hash(OpId op, uint32_t payload, ClassId first, ClassId second, bool unordered) {
+    const bool swap = unordered && second < first;
+    return mix_hash(mix_hash(0, index_of(op), payload), index_of(swap ? second : first),
+                    index_of(swap ? first : second));
+  }
+
+  static uint32_t wide_hash(OpId op, uint32_t payload, std::span<const ClassId> children) {
+    uint64_t hash = mix_hash(0, index_of(op), payload);
+    for (const ClassId child : children) hash = mix_hash(hash, index_of(child), 0);
+    return hash;
   }
 };
 
@@ -37,21 +38,26 @@ template <class Find>
 [[gnu::always_inline]] inline void EGraph::set_key(Key& key, OpId op, uint32_t payload,
                                                    std::span<const ClassId> children, std::vector<ClassId>& buffer,
                                                    Find find) const {
+  const size_t arity = children.size();
+  const bool unordered = arity == 2 && is_commutative(op);
+  ClassId first = kNoClass;
+  ClassId second = kNoClass;
+  if (arity <= kInline) [[likely]] {
+    if (arity > 0) first = find(children[0]);
+    if (arity > 1) second = find(children[1]);
+    key.hash = Key::narrow_hash(op, payload, first, second, unordered);
+  } else {
+    buffer.resize(arity);
+    std::transform(children.begin(), children.end(), buffer.begin(), find);
+    key.hash = Key::wide_hash(op, payload, buffer);
+  }
   key.op = op;
   key.payload = payload;
-  key.arity = static_cast<uint32_t>(children.size());
-  key.unordered = key.arity == 2 && is_commutative(op);
-  if (key.arity <= kInline) [[likely]] {
-    key.pair[0] = key.arity > 0 ? find(children[0]) : kNoClass;
-    key.pair[1] = key.arity > 1 ? find(children[1]) : kNoClass;
-    key.wide = nullptr;
-  } else {
-    buffer.resize(key.arity);
-    std::transform(children.begin(), children.end(), buffer.begin(), find);
-    key.pair[0] = key.pair[1] = kNoClass;
-    key.wide = buffer.data();
-  }
-  key.set_hash();
+  key.pair[0] = first;
+  key.pair[1] = second;
+  key.arity = static_cast<uint32_t>(arity);
+  key.unordered = unordered;
+  key.wide = buffer.data();
 }
 
 [[gnu::always_inline]] inline void EGraph::set_canonical_key(Key& key, OpId op, uint32_t payload,
@@ -61,32 +67,28 @@ template <class Find>
 
 // A live node is in the hashcons under its children as stored, stale or not.
 inline uint32_t EGraph::stored_hash(const NodeRecord& node) const {
-  Key key{node.op,
-          node.payload,
-          {node.children[0], node.children[1]},
-          node.arity,
-          0,
-          node.arity == 2 && is_commutative(node.op),
-          children_of(node).data()};
-  key.set_hash();
-  return key.hash;
+  if (node.arity > kInline) return Key::wide_hash(node.op, node.payload, children_of(node));
+  return Key::narrow_hash(node.op, node.payload, node.children[0], node.children[1],
+                          node.arity == 2 && is_commutative(node.op));
+}
+
+[[gnu::always_inline]] inline bool EGraph::has_key(NodeId id, const Key& key) const {
+  const NodeRecord& node = record(id);
+  if (node.op != key.op || node.payload != key.payload || node.arity != key.arity) return false;
+  if (key.arity > kInline) return std::equal(key.wide, key.wide + key.arity, children_of(node).data());
+  return (node.children[0] == key.pair[0] && node.children[1] == key.pair[1]) ||
+         (key.unordered && node.children[0] == key.pair[1] && node.children[1] == key.pair[0]);
 }
 
 [[gnu::always_inline]] inline NodeId EGraph::probe(const Key& key) const {
-  return hashcons_.find(key.hash, [&](NodeId id) {
-    const NodeRecord& node = record(id);
-    if (node.op != key.op || node.payload != key.payload || node.arity != key.arity) return false;
-    if (key.arity > kInline) return std::equal(key.wide, key.wide + key.arity, children_of(node).data());
-    return (node.children[0] == key.pair[0] && node.children[1] == key.pair[1]) ||
-           (key.unordered && node.children[0] == key.pair[1] && node.children[1] == key.pair[0]);
-  });
+  return hashcons_.find(key.hash, [&](NodeId id) { return has_key(id, key); });
 }
 
-// False if no node has this hash.
-[[gnu::always_inline]] inline bool EGraph::prefetch_likely_node(uint32_t hash) const {
+// Returns the first node with this hash, or kNoNode.
+[[gnu::always_inline]] inline NodeId EGraph::prefetch_likely_node(uint32_t hash) const {
   const NodeId node = hashcons_.likely(hash);
   if (node != kNoNode) __builtin_prefetch(&record(node));
-  return node != kNoNode;
+  return node;
 }
 
 }  // namespace satura

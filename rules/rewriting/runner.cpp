@@ -111,7 +111,7 @@ std::deque<Turn> Runner::State::plan_turns(uint32_t iteration, std::vector<match
 
 void Runner::State::play(std::deque<Turn>& turns, std::span<const matching::Plan> plans) {
   // Postponed matches take at most twice this many words.
-  const size_t storage = (size_t{1} << 20) + 6 * egraph_.node_count();
+  const size_t storage = (size_t{1} << 20) + 12 * egraph_.node_count();
   size_t stored = 0;
   matching::SearchPool pool(plans, options_.threads);
   for (Turn& turn : turns) {

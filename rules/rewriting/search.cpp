@@ -1,7 +1,6 @@
 #include "rules/rewriting/search.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 namespace satura::matching {
 namespace {
@@ -14,11 +13,9 @@ class Join {
         last_(&plan.loops.back()),
         width_(plan.query->match_width),
         registers_(plan.query->registers),
-        matches_(kMatchesAtOnce * width_ + kCopyWords),
+        matches_(kMatchesAtOnce * width_),
         free_(matches_.data()),
-        full_(free_ + kMatchesAtOnce * width_) {
-    registers_.resize(registers_.size() + kCopyWords);
-  }
+        full_(free_ + matches_.size()) {}
 
   bool scan(const Loop& loop, uint32_t first, uint32_t end, bool has_new) {
     if (loop.last_chance && !has_new) first = std::max(first, loop.first_new);
@@ -38,8 +35,6 @@ class Join {
  private:
   static constexpr size_t kMatchesAtOnce = 256;
   static constexpr int kRowsBetweenCalls = 1 << 14;
-  // Matches are copied in blocks of this many words, so both ends have that much slack.
-  static constexpr size_t kCopyWords = 8;
 
   bool run(const Loop& loop, bool has_new) {
     if (loop.index == nullptr) return scan(loop, loop.first, loop.end, has_new);
@@ -63,7 +58,8 @@ class Join {
       if (registers[wire.slot] != cells[wire.column]) return true;
     }
     if (&loop != last_) return run(*(&loop + 1), has_new || row >= loop.first_new);
-    for (size_t i = 0; i < width_; i += kCopyWords) std::memcpy(free_ + i, registers + i, kCopyWords * sizeof(*free_));
+    // Word by word: a wider load would have to wait for the stores just above.
+    for (size_t i = 0; i < width_; ++i) free_[i] = registers[i];
     free_ += width_;
     return free_ != full_ || flush();
   }
