@@ -2,6 +2,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "engine/ir/transform.hpp"
+#include "frontends/formats/onnx/old_softmax.hpp"
 #include "frontends/formats/onnx/opsets.hpp"
 
 namespace satura {
@@ -114,6 +116,7 @@ ValueIds softmax(Decomposer& add, const Spelling& use) {
 
 // Not(Less) alone would be true of a NaN.
 ValueIds or_equal(Decomposer& add, const Spelling& use) {
+  if (add.opset() < 9) return {};  // which brought IsNaN, and Less for integers
   ValueId result = add("Not", {add(use.op->name == "GreaterOrEqual" ? "Less" : "Greater", use.operands)});
   for (const ValueId operand : use.operands) {
     if (!is_integer(add.type(operand).dtype)) result = add("And", {result, add("Not", {add("IsNaN", {operand})})});
@@ -121,15 +124,12 @@ ValueIds or_equal(Decomposer& add, const Spelling& use) {
   return {result};
 }
 
-// ONNX's Sum takes no integers, and at first did not broadcast.
+// Before opset 8 it did not broadcast.
 ValueIds sum(Decomposer& add, const Spelling& use) {
-  const Type first = add.type(use.operands[0]);
-  const auto is_like_first = [&](ValueId operand) { return add.type(operand).shape == first.shape; };
-  if (!is_integer(first.dtype) &&
-      (add.opset() >= 8 || std::all_of(use.operands.begin(), use.operands.end(), is_like_first))) {
-    return {};
-  }
-  if (use.operands.size() == 1) return identity(add, use);
+  const auto is_like_first = [&](ValueId operand) {
+    return add.type(operand).shape == add.type(use.operands[0]).shape;
+  };
+  if (std::all_of(use.operands.begin(), use.operands.end(), is_like_first)) return {};
   ValueId total = use.operands[0];
   for (size_t i = 1; i < use.operands.size(); ++i) total = add("Add", {total, use.operands[i]});
   return {total};
@@ -148,13 +148,14 @@ ValueIds relu(Decomposer& add, const Spelling& use) {
   return is_integer(add.type(x).dtype) ? ValueIds{add("Max", {x, add.number_like(x, 0)})} : ValueIds();
 }
 
-// Bounds that vary came with opset 11.
+// Bounds that vary came with opset 11, and integers with 12.
 ValueIds clip(Decomposer& add, const Spelling& use) {
   const auto varies = [&](size_t i) {
     return i < use.operands.size() && use.operands[i] != kNoValue && !add.known(use, i);
   };
-  if (!varies(1) && !varies(2)) return {};
   ValueId x = use.operands[0];
+  const bool can_stay = !is_integer(add.type(x).dtype) && (add.opset() >= 11 || (!varies(1) && !varies(2)));
+  if (can_stay || use.operands.size() == 1) return {};
   for (size_t i = 1; i < use.operands.size(); ++i) {
     if (use.operands[i] != kNoValue) x = add(i == 1 ? "Max" : "Min", {x, use.operands[i]});
   }
@@ -241,7 +242,7 @@ constexpr Decomposition kDecompositions[] = {
     {"Array", kEveryOpset, written_out::array},
     {"Assume", kEveryOpset, written_out::identity},
     {"CastLike", 15, written_out::cast_like},
-    {"Clip", 11, written_out::clip},
+    {"Clip", 12, written_out::clip},
     {"ConstantOfShape", 9, written_out::constant_of_shape},
     {"Dot", kEveryOpset, written_out::dot},
     {"Expand", 8, written_out::expand},
@@ -263,7 +264,7 @@ constexpr Decomposition kDecompositions[] = {
     {"Shape", 15, written_out::shape},
     {"Softmax", 13, written_out::softmax},
     {"Squeeze", 13, written_out::squeeze},
-    {"Sum", kEveryOpset, written_out::sum},
+    {"Sum", 8, written_out::sum},
     {"Unsqueeze", 13, written_out::squeeze},
 };
 
@@ -298,10 +299,13 @@ Graph decomposed_for_opset(const Graph& graph, int64_t opset) {
 
   Decomposer decomposer(result, opset);
   for (const Node& node : graph.nodes()) {
+    const std::optional<Spelling> softmax = as_old_softmax(graph, node, opset);
     ValueIds operands;
-    for (const ValueId id : node.operands) operands.push_back(id == kNoValue ? kNoValue : copies[index_of(id)]);
+    for (const ValueId id : softmax ? softmax->operands : node.operands)
+      operands.push_back(id == kNoValue ? kNoValue : copies[index_of(id)]);
     const ValueIds results =
         node.opaque ? result.add_like(node, operands)
+        : softmax   ? result.add_node(*softmax->op, operands, softmax->attributes)
                     : decomposer.add({node.op, operands, node.attributes, node.results.size()}, node.side_effect);
     for (size_t i = 0; i < results.size(); ++i) {
       copies[index_of(node.results[i])] = results[i];
@@ -309,7 +313,7 @@ Graph decomposed_for_opset(const Graph& graph, int64_t opset) {
     }
   }
   for (const Output& output : graph.outputs()) result.add_output(output.name, copies[index_of(output.value)]);
-  return result;
+  return without_dead_code(result);
 }
 
 }  // namespace satura

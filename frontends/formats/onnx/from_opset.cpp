@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "frontends/formats/onnx/old_softmax.hpp"
 #include "frontends/formats/onnx/opsets.hpp"
 #include "frontends/formats/onnx/protos.hpp"
 
@@ -88,15 +89,6 @@ bool align_second_operand(Graph& graph, Spelling& use) {
   return true;
 }
 
-ValueId add_flattening_softmax(Graph& graph, const Spelling& use, int64_t axis) {
-  const ValueId x = use.operands[0];
-  const Type type = graph.type(x);
-  if (is_last_real_axis(type, axis)) return graph.add(use.op->name, {x}, {{"axis", axis}});
-  const ValueId rows = graph.add(use.op->name, {graph.add("Flatten", {x}, {{"axis", axis}})}, {{"axis", int64_t{1}}});
-  if (!type.shape || !is_static(*type.shape)) return graph.add("Reshape", {rows, graph.add("Shape", {x})});
-  return graph.add("Reshape", {rows, graph.add_constant(Tensor::ints(*type.shape))}, {{"allowzero", int64_t{1}}});
-}
-
 }  // namespace
 
 std::optional<ValueIds> add_from_opset(Graph& graph, int64_t opset, Spelling use) {
@@ -110,7 +102,7 @@ std::optional<ValueIds> add_from_opset(Graph& graph, int64_t opset, Spelling use
     if (!move_to_operands(graph, use, moved)) return std::nullopt;
     if (has_broadcast_attribute(op, opset) && !align_second_operand(graph, use)) return std::nullopt;
     if (flattens_from_axis(op, opset) && use.operands.size() == 1) {
-      return ValueIds{add_flattening_softmax(graph, use, take_integer(use.attributes, "axis", 1))};
+      return ValueIds{add_old_softmax(graph, *use.op, use.operands[0], take_integer(use.attributes, "axis", 1))};
     }
   }
   return graph.add_node(*use.op, std::move(use.operands), std::move(use.attributes), use.result_count);

@@ -108,24 +108,12 @@ bool has_broadcast_attribute(std::string_view op, int64_t opset) {
   return opset < 7 && std::find(std::begin(kBinary), std::end(kBinary), op) != std::end(kBinary);
 }
 
-bool flattens_from_axis(std::string_view op, int64_t opset) {
-  return opset < 13 && (op == "Softmax" || op == "LogSoftmax" || op == "Hardmax");
-}
-
 std::vector<MovedAttribute> moved_attributes(std::string_view op, int64_t opset) {
   std::vector<MovedAttribute> moved;
   for (const MovedAttribute& row : kMovedAttributes) {
     if (opset < row.moved_in && row.op == history_name(op)) moved.push_back(row);
   }
   return moved;
-}
-
-bool is_last_real_axis(const Type& type, int64_t axis) {
-  if (!type.shape) return axis == -1;
-  const int64_t rank = std::ssize(*type.shape);
-  if (axis < -rank || axis >= rank) return false;
-  const auto after = type.shape->begin() + (axis < 0 ? axis + rank : axis) + 1;
-  return std::all_of(after, type.shape->end(), [](Dim dim) { return dim == 1; });
 }
 
 }  // namespace satura

@@ -24,7 +24,8 @@ struct Spelling {
 // Adds the nodes that mean the same. Nothing if the table cannot say it; throws Error if it is ill-formed.
 std::optional<ValueIds> add_from_opset(Graph& graph, int64_t opset, Spelling spelling);
 
-// The graph with each operator that `opset` lacks, Satura's own too, written out in those that it has.
+// The graph with each operator that `opset` lacks, Satura's own too, written out in those that it has, and no dead
+// code. It is only for writing: its Softmax has the meaning of `opset`.
 Graph decomposed_for_opset(const Graph& graph, int64_t opset);
 // For a node of such a graph. Defaults are left out. Throws NeedsNewerOpset.
 Spelling spelling_at_opset(const Graph& graph, const Node& node, int64_t opset);
@@ -42,8 +43,6 @@ bool is_in_opset(std::string_view op, int64_t opset);
 int64_t attribute_since(std::string_view op, std::string_view attribute);
 // The arithmetic and logic of two operands, which before opset 7 broadcast only on request, and only the second.
 bool has_broadcast_attribute(std::string_view op, int64_t opset);
-// Softmax and its kin, which before opset 13 flatten everything from their axis on.
-bool flattens_from_axis(std::string_view op, int64_t opset);
 
 // An attribute that later became an operand.
 struct MovedAttribute {
@@ -55,8 +54,5 @@ struct MovedAttribute {
 };
 // Those of `op` that are still attributes at `opset`.
 std::vector<MovedAttribute> moved_attributes(std::string_view op, int64_t opset);
-
-// Whether every dimension after `axis`, which may be negative, is known to be 1.
-bool is_last_real_axis(const Type& type, int64_t axis);
 
 }  // namespace satura

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "frontends/formats/onnx/old_softmax.hpp"
 #include "frontends/formats/onnx/opsets.hpp"
 
 namespace satura {
