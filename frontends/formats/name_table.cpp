@@ -19,6 +19,15 @@ uint32_t NameTable::intern(std::string_view name) {
   return id;
 }
 
+Error NameTable::undefined(std::string_view name, const std::function<bool(uint32_t)>& is_defined) const {
+  constexpr size_t kCandidates = 20'000;  // so that a refusal stays quick
+  std::vector<std::string_view> known;
+  for (uint32_t id = 0; id < size() && known.size() < kCandidates; ++id) {
+    if (is_defined(id)) known.push_back((*this)[id]);
+  }
+  return Error('"' + std::string(name) + "\" is not defined" + suggestion(name, known));
+}
+
 void NameTable::grow() {
   const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(2 * slots_.size()));
   const size_t mask = slots_.size() - 1;

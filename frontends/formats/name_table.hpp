@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "engine/ir/error.hpp"
 
 namespace satura {
 
@@ -20,6 +23,9 @@ class NameTable {
   // Valid until the next new name.
   std::string_view operator[](uint32_t id) const { return {text_.data() + starts_[id], starts_[id + 1] - starts_[id]}; }
   size_t size() const { return starts_.size() - 1; }
+
+  // Says that `name` is not defined, and suggests one that is.
+  Error undefined(std::string_view name, const std::function<bool(uint32_t)>& is_defined) const;
 
  private:
   static constexpr uint32_t kFree = UINT32_MAX;

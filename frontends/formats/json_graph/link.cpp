@@ -65,12 +65,7 @@ class Linker {
   std::string place_of(uint32_t index) const { return fmt::format("node \"{}\"", node_name(index)); }
 
   Error undefined(uint32_t id) const {
-    constexpr size_t kCandidates = 100'000;
-    std::vector<std::string_view> known;
-    for (uint32_t other = 0; other < definers_.size() && known.size() < kCandidates; ++other) {
-      if (definers_[other] != kUndefined) known.push_back(draft_.names[other]);
-    }
-    return Error(fmt::format("\"{}\" is not defined{}", name(id), suggestion(draft_.names[id], known)));
+    return draft_.names.undefined(draft_.names[id], [this](uint32_t other) { return definers_[other] != kUndefined; });
   }
 
   void define(uint32_t id, uint32_t definer) {

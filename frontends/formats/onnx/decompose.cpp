@@ -293,6 +293,7 @@ ValueId copy_source(Graph& graph, const Value& value) {
 Graph decomposed_for_opset(const Graph& graph, int64_t opset) {
   Graph result;
   result.origin = graph.origin;
+  result.reserve(2 * graph.values().size(), 2 * graph.nodes().size());
   std::vector<ValueId> copies;
   copies.reserve(graph.values().size());
   for (const Value& value : graph.values()) copies.push_back(copy_source(result, value));
@@ -313,6 +314,9 @@ Graph decomposed_for_opset(const Graph& graph, int64_t opset) {
     }
   }
   for (const Output& output : graph.outputs()) result.add_output(output.name, copies[index_of(output.value)]);
+  const std::vector<bool> live = live_values(result);
+  const auto is_needed = [&](const Node& node) { return is_live(node, live); };
+  if (std::all_of(result.nodes().begin(), result.nodes().end(), is_needed)) return result;
   return without_dead_code(result);
 }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "engine/ir/limits.hpp"
 #include "frontends/formats/graph_file.hpp"
@@ -12,46 +11,13 @@
 #include "frontends/formats/onnx/model.hpp"
 #include "frontends/formats/onnx/opsets.hpp"
 #include "frontends/formats/onnx/origin.hpp"
+#include "frontends/formats/onnx/scope.hpp"
 #include "frontends/formats/onnx/storage.hpp"
 #include "frontends/formats/onnx/subgraphs.hpp"
 #include "frontends/formats/stored_tensor.hpp"
 
 namespace satura {
 namespace {
-
-// The names of one graph: the model's, or a branch of an If that is being inlined.
-struct Scope {
-  Scope(const onnx::GraphProto& proto, const Scope* outer) : outer(outer) {
-    for (const auto& output : proto.output()) declared.emplace(output.name(), &output.type());
-    for (const auto& info : proto.value_info()) declared.emplace(info.name(), &info.type());
-    for (const auto& output : proto.output()) read.insert(output.name());
-  }
-
-  void define(const std::string& name, ValueId value) {
-    if (name.empty()) throw Error("it has no name");
-    if (!values.emplace(name, value).second) throw Error(fmt::format("the name \"{}\" is defined twice", name));
-  }
-
-  ValueId find(const std::string& name) const {
-    for (const Scope* scope = this; scope != nullptr; scope = scope->outer) {
-      if (const auto found = scope->values.find(name); found != scope->values.end()) return found->second;
-    }
-    std::vector<std::string_view> known;
-    for (const auto& entry : values) known.push_back(entry.first);
-    std::sort(known.begin(), known.end());
-    throw Error(fmt::format("\"{}\" is not defined{}", name, suggestion(name, known)));
-  }
-
-  Type declared_type(const std::string& name) const {
-    const auto found = declared.find(name);
-    return found != declared.end() ? type_from_proto(*found->second) : Type();
-  }
-
-  const Scope* outer;
-  std::unordered_map<std::string, ValueId> values;
-  std::unordered_map<std::string_view, const onnx::TypeProto*> declared;
-  std::unordered_set<std::string> read;
-};
 
 std::string onnx_node_name(const onnx::NodeProto& node) {
   return !node.name().empty() ? node.name() : node.output_size() > 0 ? node.output(0) : node.op_type();
@@ -91,7 +57,9 @@ class OnnxReader {
   Graph read(const Folder& folder) && {
     const bool had_external_data = load_external_data(model_, folder);
     onnx::GraphProto& proto = *model_.mutable_graph();
-    Scope scope(proto, nullptr);
+    graph_.reserve(proto.input_size() + proto.initializer_size() + 2 * static_cast<size_t>(proto.node_size()),
+                   proto.node_size());
+    OnnxScope scope(proto, nullptr);
     add_inputs(proto, scope);
     add_body(proto, scope);
     for (const auto& output : proto.output()) {
@@ -102,7 +70,7 @@ class OnnxReader {
   }
 
  private:
-  void add_inputs(onnx::GraphProto& proto, Scope& scope) {
+  void add_inputs(onnx::GraphProto& proto, OnnxScope& scope) {
     std::unordered_map<std::string_view, onnx::TensorProto*> weights;
     for (auto& weight : *proto.mutable_initializer()) weights.emplace(weight.name(), &weight);
     for (const auto& input : proto.input()) {
@@ -118,12 +86,12 @@ class OnnxReader {
     }
   }
 
-  bool is_input(const Scope& scope, const std::string& name) const {
-    const auto found = scope.values.find(name);
-    return found != scope.values.end() && graph_[found->second].kind == ValueKind::Input;
+  bool is_input(OnnxScope& scope, const std::string& name) const {
+    const ValueId value = scope[name].value;
+    return value != kNoValue && graph_[value].kind == ValueKind::Input;
   }
 
-  void add_weights(onnx::GraphProto& proto, Scope& scope) {
+  void add_weights(onnx::GraphProto& proto, OnnxScope& scope) {
     for (onnx::TensorProto& weight : *proto.mutable_initializer()) {
       const std::string name = weight.name();
       if (is_input(scope, name)) continue;
@@ -159,17 +127,19 @@ class OnnxReader {
     return value;
   }
 
-  std::vector<uint32_t> node_order(onnx::GraphProto& proto, Scope& scope) const {
-    std::unordered_map<std::string_view, uint32_t> producers;
+  std::vector<uint32_t> node_order(onnx::GraphProto& proto, OnnxScope& scope) const {
     for (int index = 0; index < proto.node_size(); ++index) {
       for (const std::string& output : proto.node(index).output()) {
-        if (!output.empty() && !scope.values.contains(output)) producers.emplace(output, index);
+        OnnxScope::Entry& entry = scope[output];
+        if (!output.empty() && entry.value == kNoValue && entry.producer == OnnxScope::kNoProducer)
+          entry.producer = index;
       }
     }
     NodeOrder order;
     const auto add_read = [&](const std::string& name) {
-      scope.read.insert(name);
-      if (const auto found = producers.find(name); found != producers.end()) order.add_read(found->second);
+      OnnxScope::Entry& entry = scope[name];
+      entry.is_read = true;
+      if (entry.producer != OnnxScope::kNoProducer) order.add_read(entry.producer);
     };
     for (onnx::NodeProto& node : *proto.mutable_node()) {
       order.add_node(node.output_size() == 0 || random_.contains(node));
@@ -179,7 +149,7 @@ class OnnxReader {
     return order.sorted([&](uint32_t index) { return onnx_node_name(proto.node(static_cast<int>(index))); });
   }
 
-  void add_body(onnx::GraphProto& proto, Scope& scope) {
+  void add_body(onnx::GraphProto& proto, OnnxScope& scope) {
     add_weights(proto, scope);
     for (const uint32_t index : node_order(proto, scope)) {
       onnx::NodeProto& node = *proto.mutable_node(static_cast<int>(index));
@@ -191,7 +161,7 @@ class OnnxReader {
     }
   }
 
-  void add_node(onnx::NodeProto& node, Scope& scope) {
+  void add_node(onnx::NodeProto& node, OnnxScope& scope) {
     if (node.op_type().empty()) throw Error("it has no operator");
     const size_t first_new = graph_.values().size();
     ValueIds operands;
@@ -224,7 +194,7 @@ class OnnxReader {
     return ValueIds{graph_.add_constant(resolve(operator_named("Constant"), *attributes, {}).results[0].value)};
   }
 
-  std::optional<ValueIds> add_taken_branch(onnx::NodeProto& node, const ValueIds& operands, const Scope& scope) {
+  std::optional<ValueIds> add_taken_branch(onnx::NodeProto& node, const ValueIds& operands, OnnxScope& scope) {
     if (operands.size() != 1 || operands[0] == kNoValue) throw Error("If needs one operand, its condition");
     const Tensor condition = graph_[operands[0]].info.value;
     if (!condition || condition.size() != 1) return std::nullopt;
@@ -232,7 +202,7 @@ class OnnxReader {
     for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
       if (attribute.name() != name || attribute.g().output_size() != node.output_size()) continue;
       onnx::GraphProto& branch = *attribute.mutable_g();
-      Scope inner(branch, &scope);
+      OnnxScope inner(branch, &scope);
       add_body(branch, inner);
       ValueIds results;
       for (const auto& output : branch.output()) results.push_back(inner.find(output.name()));
@@ -241,7 +211,7 @@ class OnnxReader {
     throw Error(fmt::format("If needs a {} with {} outputs", name, node.output_size()));
   }
 
-  std::optional<ValueIds> add_table_node(const onnx::NodeProto& node, const ValueIds& operands, const Scope& scope) {
+  std::optional<ValueIds> add_table_node(const onnx::NodeProto& node, const ValueIds& operands, OnnxScope& scope) {
     const Operator* op = find_operator(node.op_type());
     // The table ignores letter case, and ONNX does not.
     if (op == nullptr || op->name != node.op_type()) return std::nullopt;
@@ -250,18 +220,19 @@ class OnnxReader {
     int count = node.output_size();
     // For these two, the number of results has a meaning of its own.
     if (op->name != "Split" && op->name != "BatchNormalization") {
-      while (count > 1 && (node.output(count - 1).empty() || !scope.read.contains(node.output(count - 1)))) --count;
+      while (count > 1 && (node.output(count - 1).empty() || !scope[node.output(count - 1)].is_read)) --count;
     }
     return add_from_opset(graph_, opset_, {op, operands, std::move(*attributes), static_cast<size_t>(count)});
   }
 
   // Omitted operands and results are kept in the NodeProto alone.
-  ValueIds add_opaque(onnx::NodeProto& node, ValueIds operands, const Scope& scope) {
+  ValueIds add_opaque(onnx::NodeProto& node, ValueIds operands, OnnxScope& scope) {
     Opaque opaque{node.domain(), node.op_type(), {}, serialize_message(node), captures_of(node)};
     operands.erase(std::remove(operands.begin(), operands.end(), kNoValue), operands.end());
     for (const std::string& capture : opaque.captures) operands.push_back(scope.find(capture));
     for (const std::string& output : node.output()) {
-      if (!output.empty()) opaque.result_types.push_back(scope.declared_type(output));
+      const onnx::TypeProto* declared = scope[output].declared;
+      if (!output.empty()) opaque.result_types.push_back(declared != nullptr ? type_from_proto(*declared) : Type());
     }
     const bool side_effect = opaque.result_types.empty() || random_.contains(node);
     ValueIds results = graph_.add_opaque(std::make_shared<const Opaque>(std::move(opaque)), operands, side_effect);
