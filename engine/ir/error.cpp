@@ -1,6 +1,7 @@
 #include "engine/ir/error.hpp"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 namespace satura {
@@ -30,11 +31,15 @@ std::string suggestion(std::string_view name, std::span<const std::string_view> 
   constexpr size_t kLongestName = 80;
   if (name.size() > kLongestName) return {};
   std::string_view nearest;
-  size_t least = name.size() / 3 + 2;
+  const size_t too_far = name.size() / 3 + 2;
+  // Of equally distant names, the one closest in length wins: "Tahn" is "Tanh" rather than "Tan".
+  std::pair<size_t, size_t> least{too_far, 0};
   for (const std::string_view candidate : known) {
-    if (std::max(candidate.size(), name.size()) - std::min(candidate.size(), name.size()) >= least) continue;
-    const size_t distance = edit_distance(name, candidate);
-    if (distance < least && distance < std::max(name.size(), candidate.size())) {
+    const size_t longer = std::max(candidate.size(), name.size());
+    const size_t gap = longer - std::min(candidate.size(), name.size());
+    if (gap >= too_far) continue;
+    const std::pair distance{edit_distance(name, candidate), gap};
+    if (distance < least && distance.first < longer) {
       least = distance;
       nearest = candidate;
     }

@@ -16,7 +16,7 @@ std::vector<Operator> assemble_table() {
   for (const auto family :
        {unary_operators, arithmetic_operators, logic_operators, source_operators, view_operators, layout_operators,
         joining_operators, slicing_operators, indexing_operators, reduction_operators, normalization_operators,
-        product_operators, window_operators, effect_operators}) {
+        product_operators, convolution_operators, pool_operators, effect_operators}) {
     for (Operator& op : family()) all.push_back(std::move(op));
   }
   std::ranges::sort(all, {}, &Operator::name);

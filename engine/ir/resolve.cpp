@@ -81,8 +81,12 @@ void complete_attributes(const Operator& op, Attributes& attributes) {
   }
 }
 
-Resolved infer_use(const Operator& op, Attributes attributes, OperandInfos operands, size_t result_count) {
+OperandInfos without_trailing_omissions(OperandInfos operands) {
   while (!operands.empty() && operands.back() == nullptr) operands = operands.first(operands.size() - 1);
+  return operands;
+}
+
+Resolved infer_use(const Operator& op, Attributes attributes, OperandInfos operands, size_t result_count) {
   check_arity(op, operands, result_count);
   Resolved use{std::move(attributes)};
   complete_attributes(op, use.attributes);
@@ -103,10 +107,9 @@ class NormalOperands {
       if (infos_.size() <= index) infos_.resize(index + 1);
       infos_[index] = constant ? &constants_.emplace_back(info_of(constant)) : nullptr;
     }
-    while (!infos_.empty() && infos_.back() == nullptr) infos_.pop_back();
   }
 
-  OperandInfos infos() const { return {infos_.data(), infos_.size()}; }
+  OperandInfos infos() const { return without_trailing_omissions({infos_.data(), infos_.size()}); }
 
  private:
   std::vector<Info> constants_;
@@ -166,6 +169,7 @@ void work_out_elements(const Operator& op, OperandInfos operands, Resolved& use)
 }  // namespace
 
 Resolved resolve(const Operator& op, Attributes attributes, OperandInfos operands, size_t result_count) {
+  operands = without_trailing_omissions(operands);
   Resolved use = naming_operator(op, [&] { return infer_use(op, std::move(attributes), operands, result_count); });
   if (use.side_effect || use.results[0].value || use.results[0].dims) return use;
   work_out_elements(op, use.operands.empty() ? operands : NormalOperands(operands, use).infos(), use);
@@ -186,8 +190,9 @@ std::vector<Tensor> evaluate(const Operator& op, const Attributes& attributes, s
   known.reserve(operands.size());  // infos points into it
   for (const Tensor& operand : operands) infos.push_back(operand ? &known.emplace_back(info_of(operand)) : nullptr);
   return naming_operator(op, [&] {
-    const Resolved use = infer_use(op, attributes, {infos.data(), infos.size()}, result_count);
-    const NormalOperands normal({infos.data(), infos.size()}, use);
+    const OperandInfos given = without_trailing_omissions({infos.data(), infos.size()});
+    const Resolved use = infer_use(op, attributes, given, result_count);
+    const NormalOperands normal(given, use);
     if (!can_evaluate(op, use.attributes, normal.infos())) refuse_types(normal.infos(), use);
     return evaluate_use(op, use, normal.infos());
   });

@@ -81,7 +81,7 @@ void evaluate_gather(const Attributes& attributes, Operands operands, Results re
 template <class T>
 void reduce_into(std::string_view reduction, const Blocks& blocks, const T* update, T* data) {
   using namespace arithmetic;
-  T (*const combine)
+  T(*const combine)
   (T, T) = reduction == "add"   ? add<T>
            : reduction == "mul" ? multiply<T>
            : reduction == "max" ? maximum<T>

@@ -72,7 +72,10 @@ void evaluate_size(const Attributes&, Operands operands, Results results) {
 
 double range_length(const Tensor& start, const Tensor& limit, const Tensor& delta) {
   if (delta.number(0) == 0) misuse("needs a delta other than 0");
-  if (is_float(start.dtype())) return std::ceil((limit.number(0) - start.number(0)) / delta.number(0));
+  if (is_float(start.dtype())) {  // the distance is rounded to the operands' type, as in ONNX's own inference
+    const Tensor distance = Tensor::filled(start.dtype(), {}, limit.number(0) - start.number(0));
+    return std::ceil(distance.number(0) / delta.number(0));
+  }
   const int64_t step = delta.to_ints()[0];
   const int64_t low = (step > 0 ? start : limit).to_ints()[0];
   const int64_t high = (step > 0 ? limit : start).to_ints()[0];

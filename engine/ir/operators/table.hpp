@@ -4,7 +4,7 @@
 
 #include "engine/ir/operator.hpp"
 
-// The operator table, one function for each file of this folder.
+// The operator table, one function for each family.
 namespace satura::table {
 
 std::vector<Operator> unary_operators();
@@ -19,7 +19,8 @@ std::vector<Operator> indexing_operators();
 std::vector<Operator> reduction_operators();
 std::vector<Operator> normalization_operators();
 std::vector<Operator> product_operators();
-std::vector<Operator> window_operators();
+std::vector<Operator> convolution_operators();
+std::vector<Operator> pool_operators();
 std::vector<Operator> effect_operators();
 
 }  // namespace satura::table

@@ -71,11 +71,11 @@ Shape reshaped_shape(const Shape* from, const Shape& target, bool allow_zero) {
   *open = kUnknownDim;
   require_within_limits(shape);
   if (from == nullptr) return shape;
-  // A copied dimension cancels even if it is unknown.
+  // A copied dimension cancels even if it is unknown or 0.
   Shape whole = *from;
   Shape others;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (target[axis] == 0 && shape[axis] == kUnknownDim) {
+    if (target[axis] == 0 && !allow_zero) {
       whole[axis] = 1;
     } else if (target[axis] != -1) {
       others.push_back(shape[axis]);
