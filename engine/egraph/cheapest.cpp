@@ -1,7 +1,8 @@
 #include "engine/egraph/cheapest.hpp"
 
+#include <cmath>
+#include <map>
 #include <numeric>
-#include <queue>
 #include <stdexcept>
 #include <utility>
 
@@ -31,7 +32,6 @@ class CheapestFirst {
     NodeId node = kNoNode;
     bool settled = false;
   };
-  using Offer = std::pair<double, ClassId>;
 
   void offer(NodeId node) {
     Best& best = best_[index_of(egraph_.class_of(node))];
@@ -39,21 +39,41 @@ class CheapestFirst {
     child_costs_.clear();
     for (const ClassId child : egraph_.children(node)) child_costs_.push_back(best_[index_of(child)].cost);
     const double cost = cost_(node, child_costs_);
+    if (std::isnan(cost)) throw std::invalid_argument("a cost function returned NaN");
     if (best.node == kNoNode || cost < best.cost) {
       best = {cost, node};
-      queue_.emplace(cost, egraph_.class_of(node));
+      queue_[cost].push_back(egraph_.class_of(node));
     } else if (cost == best.cost) {
       best.node = std::min(best.node, node);  // the older node, which keeps the input where nothing is gained
     }
   }
 
+  // Settles all the classes of the next cost. Each stage is a loop of its own, so that its cache misses overlap.
   // The queue cannot run dry: every class was founded by a finite term.
   void settle_next() {
-    const ClassId id = queue_.top().second;
-    queue_.pop();
-    if (std::exchange(best_[index_of(id)].settled, true)) return;
-    for (const NodeId parent : egraph_.parents(id)) {
-      if (--unsettled_children_[index_of(parent)] == 0) offer(parent);
+    std::vector<ClassId> classes = std::move(queue_.extract(queue_.begin()).mapped());
+    std::erase_if(classes, [this](ClassId id) { return std::exchange(best_[index_of(id)].settled, true); });
+    parents_.clear();
+    for (const ClassId id : classes) {
+      for (const NodeId parent : egraph_.parents(id)) parents_.push_back(parent);
+    }
+    size_t ready = 0;
+    for (const NodeId parent : parents_) {
+      parents_[ready] = parent;
+      ready += --unsettled_children_[index_of(parent)] == 0 ? 1 : 0;
+    }
+    offer_all(std::span(parents_).first(ready));
+  }
+
+  void offer_all(std::span<const NodeId> nodes) {
+    constexpr size_t kAtOnce = 64;
+    for (size_t first = 0; first < nodes.size(); first += kAtOnce) {
+      const auto some = nodes.subspan(first, std::min(kAtOnce, nodes.size() - first));
+      for (const NodeId node : some) {
+        __builtin_prefetch(&best_[index_of(egraph_.class_of(node))]);
+        for (const ClassId child : egraph_.children(node)) __builtin_prefetch(&best_[index_of(child)]);
+      }
+      for (const NodeId node : some) offer(node);
     }
   }
 
@@ -61,7 +81,8 @@ class CheapestFirst {
   const TermCost& cost_;
   LargeVector<Best> best_;
   LargeVector<uint32_t> unsettled_children_;
-  std::priority_queue<Offer, std::vector<Offer>, std::greater<>> queue_;
+  std::map<double, std::vector<ClassId>> queue_;
+  std::vector<NodeId> parents_;
   std::vector<double> child_costs_;
 };
 

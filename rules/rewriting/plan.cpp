@@ -5,31 +5,42 @@
 namespace satura::matching {
 namespace {
 
-// How many rows a look-up tends to find, fewest first.
-enum class Reach : uint8_t { OneNode, SeveralColumns, OneClass, OneChild, OnePayload, WholeTable };
+// How many rows a look-up tends to find, fewest first. Steps along the pattern's own edges come before jumps to
+// whatever shares a variable or holds a constant, which in a large graph may be most of it.
+enum class Reach : uint8_t { OneNode, SeveralClasses, Members, Parents, SharedVariable, Constant, WholeTable };
 
 struct Access {
   Reach reach;
   std::vector<Wire> key;
 };
 
-Access choose_access(const Query::Atom& atom, const std::vector<bool>& bound) {
+Reach reach_of(const Query& query, const Table& table, std::span<const Wire> key) {
+  bool has_class = false;
+  bool has_payload = false;
+  bool is_parent = false;
+  uint32_t children = 0;
+  for (const Wire wire : key) {
+    has_class |= wire.column == kClassColumn;
+    has_payload |= wire.column == kPayloadColumn;
+    if (wire.column < kFirstChildColumn) continue;
+    ++children;
+    is_parent |= !query.is_variable[wire.slot];
+  }
+  const bool names_a_node = children == table.arity() && (has_payload || !table.has_several_payloads());
+  if (names_a_node && (children > 0 || has_class)) return Reach::OneNode;
+  if (children + (has_class ? 1 : 0) > 1) return Reach::SeveralClasses;
+  if (has_class) return Reach::Members;
+  if (children > 0) return is_parent ? Reach::Parents : Reach::SharedVariable;
+  return has_payload || names_a_node ? Reach::Constant : Reach::WholeTable;
+}
+
+Access choose_access(const Query& query, const Query::Atom& atom, const std::vector<bool>& bound) {
   std::vector<Wire> key;
   std::copy_if(atom.wires.begin(), atom.wires.end(), std::back_inserter(key), [&](Wire w) { return bound[w.slot]; });
-  const auto on = [](uint32_t column) { return [column](Wire wire) { return wire.column == column; }; };
-  const auto children = static_cast<uint32_t>(
-      std::count_if(key.begin(), key.end(), [](Wire wire) { return wire.column >= kFirstChildColumn; }));
-  const bool has_class = std::any_of(key.begin(), key.end(), on(kClassColumn));
-  const bool has_payload = std::any_of(key.begin(), key.end(), on(kPayloadColumn));
-  // The children all but decide the node, so one index serves whether or not the class is known too.
-  if (children > 0 && children == atom.table->arity()) {
-    std::erase_if(key, [](Wire wire) { return wire.column < kFirstChildColumn; });
-    return {Reach::OneNode, key};
-  }
-  if (atom.table->arity() == 0 && (has_payload || atom.table->live_size() == 1)) return {Reach::OneNode, key};
-  if (children == 0 && !has_class) return {has_payload ? Reach::OnePayload : Reach::WholeTable, key};
-  if (key.size() > 1) return {Reach::SeveralColumns, key};
-  return {has_class ? Reach::OneClass : Reach::OneChild, key};
+  const Reach reach = reach_of(query, *atom.table, key);
+  // The class adds nothing to a key that names one node, and without it one index serves more look-ups.
+  if (reach == Reach::OneNode) std::erase_if(key, [](Wire wire) { return wire.column == kClassColumn; });
+  return {reach, key};
 }
 
 Loop make_loop(const Query::Atom& atom, const std::vector<Wire>& key, std::vector<bool>& bound) {
@@ -66,9 +77,9 @@ Plan make_plan(const Query& query, size_t start, std::span<const uint32_t> first
     std::tuple<Reach, uint32_t, size_t> best{Reach::WholeTable, UINT32_MAX, SIZE_MAX};
     for (size_t i = 0; i < query.atoms.size(); ++i) {
       const Query::Atom& atom = query.atoms[i];
-      if (!placed[i]) best = std::min(best, {choose_access(atom, bound).reach, atom.table->live_size(), i});
+      if (!placed[i]) best = std::min(best, {choose_access(query, atom, bound).reach, atom.table->live_size(), i});
     }
-    place(std::get<2>(best), choose_access(query.atoms[std::get<2>(best)], bound).key);
+    place(std::get<2>(best), choose_access(query, query.atoms[std::get<2>(best)], bound).key);
   }
   const auto has_news = [](const Loop& loop) { return loop.first_new < loop.end; };
   std::find_if(plan.loops.rbegin(), plan.loops.rend(), has_news)->last_chance = true;
@@ -91,10 +102,12 @@ size_t choose_start(const Query& query) {
 Query make_query(const Pattern& pattern, bool with_nodes, Snapshot& snapshot) {
   const auto parts = static_cast<uint32_t>(pattern.parts().size());
   Query query{.match_width = with_nodes ? 2 * parts : parts};
+  query.is_variable.resize(parts);
   query.registers.assign(query.match_width, index_of(kNoNode));
   for (uint32_t id = parts; id-- > 0;) {
     const Pattern::Part& part = pattern.parts()[id];
-    if (part.kind == Pattern::Kind::Variable) continue;
+    query.is_variable[id] = part.kind == Pattern::Kind::Variable;
+    if (query.is_variable[id]) continue;
     const auto arity = part.kind == Pattern::Kind::Node ? std::optional<uint32_t>(part.children.size()) : std::nullopt;
     Query::Atom atom{&snapshot.table(part.op, arity), {{kClassColumn, id}}};
     if (with_nodes) atom.wires.push_back({kNodeColumn, parts + id});

@@ -19,7 +19,8 @@ struct Query {
     std::vector<Wire> wires;
   };
 
-  std::vector<Atom> atoms;  // parents before children, so the first is a root
+  std::vector<Atom> atoms;        // parents before children, so the first is a root
+  std::vector<bool> is_variable;  // by part
   std::vector<uint32_t> registers;
   uint32_t match_width = 0;
 };

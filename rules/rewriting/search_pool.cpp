@@ -9,7 +9,7 @@ namespace {
 
 // Below this, an iteration is over before a thread has started.
 constexpr size_t kRowsWorthThreads = 2048;
-constexpr size_t kStoredWordsPerTask = size_t{1} << 19;
+constexpr size_t kStoredWordsPerTask = size_t{1} << 18;
 constexpr unsigned kMaxThreads = 64;
 
 size_t scanned_rows(const Plan& plan) { return plan.loops.front().end - plan.loops.front().first; }
@@ -20,7 +20,7 @@ SearchPool::SearchPool(std::span<const Plan> plans, unsigned threads) : plans_(p
   size_t rows = 0;
   for (const Plan& plan : plans) rows += scanned_rows(plan);
   threads = rows < kRowsWorthThreads ? 1 : std::clamp(threads, 1U, kMaxThreads);
-  window_ = 4 * size_t{threads};
+  window_ = 8 * size_t{threads};
   for (size_t plan = 0; plan < plans.size(); ++plan) {
     first_task_.push_back(tasks_.size());
     split(plan, threads);
@@ -81,7 +81,8 @@ void SearchPool::advance_to(size_t task) {
   for (size_t passed = current_; passed < task; ++passed) std::vector<uint32_t>().swap(tasks_[passed].matches);
   current_ = task;
   next_ = std::max(next_, task);
-  changed_.notify_all();
+  // Waking a thread costs as much as a small task, so the workers sleep until there are several.
+  if (next_ - task <= window_ / 2) changed_.notify_all();
 }
 
 bool SearchPool::deliver_task(size_t number, const MatchSink& sink) {

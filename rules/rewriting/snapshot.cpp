@@ -26,19 +26,11 @@ void Snapshot::enter(const EGraph& egraph, NodeId node) {
   if (!egraph.is_live(node)) return;
   for_tables(egraph, node, [&](Table& table) {
     const auto children = egraph.children(node).first(table.arity().value_or(0));
-    const auto append_row = [&] {
-      uint32_t* row = table.append(generation_);
-      row[kNodeColumn] = index_of(node);
-      row[kClassColumn] = index_of(egraph.class_of(node));
-      row[kPayloadColumn] = egraph.payload(node);
-      for (size_t i = 0; i < children.size(); ++i) row[kFirstChildColumn + i] = index_of(children[i]);
-      return row;
-    };
     rows_in(table)[index_of(node)] = table.size();
-    append_row();
+    table.append(generation_, node, egraph.class_of(node), egraph.payload(node), children);
     if (children.size() == 2 && egraph.is_commutative(egraph.op(node)) && children[0] != children[1]) {
-      uint32_t* mirrored = append_row();
-      std::swap(mirrored[kFirstChildColumn], mirrored[kFirstChildColumn + 1]);
+      table.append(generation_, node, egraph.class_of(node), egraph.payload(node),
+                   std::array{children[1], children[0]});
     }
   });
 }

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "engine/egraph/ids.hpp"
@@ -33,7 +34,8 @@ class Table {
   explicit Table(std::optional<uint32_t> arity) : arity_(arity), width_(kFirstChildColumn + arity.value_or(0)) {}
 
   std::optional<uint32_t> arity() const { return arity_; }
-  uint32_t width() const { return width_; }
+  // If not, the children alone name a node.
+  bool has_several_payloads() const { return has_several_payloads_; }
   uint32_t size() const { return size_; }
   uint32_t live_size() const { return size_ - struck_; }
   const uint32_t* row(uint32_t number) const { return cells_.data() + size_t{number} * width_; }
@@ -42,11 +44,15 @@ class Table {
   // Builds or extends the index as needed. It is good until the table next changes.
   const RowIndex& index(const std::vector<uint32_t>& columns);
 
-  // Returns the new row's cells, to be filled in.
-  uint32_t* append(uint32_t generation) {
+  void append(uint32_t generation, NodeId node, ClassId owner, uint32_t payload, std::span<const ClassId> children) {
     if (starts_.empty() || starts_.back().generation != generation) starts_.push_back({generation, size_});
+    uint32_t* cells = cells_.extend(width_);
+    cells[kNodeColumn] = index_of(node);
+    cells[kClassColumn] = index_of(owner);
+    cells[kPayloadColumn] = payload;
+    for (size_t i = 0; i < children.size(); ++i) cells[kFirstChildColumn + i] = index_of(children[i]);
+    has_several_payloads_ |= payload != cells_[kPayloadColumn];
     ++size_;
-    return cells_.extend(width_);
   }
   // Strikes out a node's rows, which start at `number`.
   void strike(uint32_t number);
@@ -66,6 +72,7 @@ class Table {
   uint32_t width_;
   uint32_t size_ = 0;
   uint32_t struck_ = 0;
+  bool has_several_payloads_ = false;
   LargeVector<uint32_t> cells_;
   std::vector<Start> starts_;
   std::deque<RowIndex> indexes_;

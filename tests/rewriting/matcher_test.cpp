@@ -143,6 +143,32 @@ TEST_CASE("threads deliver a slice of the search that has more matches than they
   CHECK(plain.run({.threads = 2}).iterations[0].rules[0].matches == 1100 * 1100);
 }
 
+// The runner polls after every few thousand rows that it reads, so the polls measure its work.
+TEST_CASE("a search from new nodes does not fan out through a class that everything uses") {
+  constexpr uint32_t kCount = 20'000;
+  const char* rules[] = {"shared: (f (g ?x ?a) (g ?x ?b)) => ?x", "constant: (f (g (h ?a) ?b) hub) => ?a",
+                         "payloads: (f (h ?x) (h ?x)) => ?x"};
+  for (const char* rule : rules) {
+    Plain plain(rule);
+    EGraph& egraph = plain.egraph;
+    const ClassId hub = plain.add("hub");
+    auto grow = [&, next = 0U](uint32_t count) mutable {
+      for (; count > 0; --count, ++next) {
+        const ClassId own = egraph.add(plain.symbols.intern("h"), next, {hub});
+        egraph.add(plain.symbols.intern("g"), 0, {hub, own});
+        for (uint32_t i = 0; i < 3; ++i) egraph.add(plain.symbols.intern("f"), 3 * next + i, {hub, hub});
+      }
+    };
+    size_t polls = 0;
+    Runner runner(egraph, plain.rewrites, {.interrupted = [&] { return ++polls > 500; }});
+    grow(kCount);
+    runner.step();
+    grow(kCount / 10);
+    runner.step();
+    CHECK(runner.report().stop_reason == StopReason::Saturated);
+  }
+}
+
 TEST_CASE("two runners can take turns on one e-graph") {
   Plain plain("up: (f ?a) => (g ?a)\ndown: (g (s ?a)) => (f ?a)");
   const ClassId start = plain.add("(f (s (s z)))");
