@@ -36,7 +36,7 @@ Derivation derive(const Topology& topology, const Weighting& weighting) {
     const double value = node_value(problem, node, result.values, weighting);
     if (value >= result.values[owner]) return;
     result.values[owner] = value;
-    offers.emplace(value, node);
+    offers.emplace(weighting.order_by_share ? value * weighting.shares[owner] : value, node);
   };
   for (uint32_t group = 0; group < topology.groups.size(); ++group) {
     for (const ClassIndex eclass : topology.groups[group]) std::ranges::for_each(topology.members[eclass], offer);

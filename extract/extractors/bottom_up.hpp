@@ -18,6 +18,8 @@ struct Weighting {
   std::span<const double> costs;
   // A node pays for its dearest child alone. The values are then lower bounds on DAG costs, if none is negative.
   bool dearest_child_only = false;
+  // On a cycle, a dear class with many users is settled as early as its share is small, in time for them to use it.
+  bool order_by_share = false;
 };
 
 // The nearest finite number. Sums that overflow stay comparable this way, and never meet as infinity minus infinity.
@@ -27,7 +29,8 @@ double saturated(double value);
 double node_value(const Problem& problem, NodeIndex node, std::span<const double> values, const Weighting& weighting);
 
 // Settles classes in the order of their values (Knuth's generalization of Dijkstra's algorithm), one group at a time.
-// The values are the least possible unless a node on a cycle is worth less than its child. Throws NoFiniteTerm.
+// The values are the least possible unless a node on a cycle is worth less than its child. Throws
+// NoFiniteTerm.
 Derivation derive(const Topology& topology, const Weighting& weighting = {});
 
 }  // namespace satura::extraction

@@ -2,9 +2,15 @@
 
 namespace satura::extraction {
 
-Cover::Cover(const Problem& problem, const Choice& choice) : problem_(problem), entries_(problem.class_count()) {
-  for (const ClassIndex root : problem.roots()) hold(root, choice);
-  commit();
+Cover::Cover(const Topology& topology, const Choice& choice)
+    : topology_(topology), problem_(topology.problem), entries_(problem_.class_count()) {
+  for (const ClassIndex root : problem_.roots()) ++entries_[root].references;
+  uint32_t level = 0;
+  for (const ClassIndex eclass : topological_order(problem_, choice)) {
+    entries_[eclass].node = choice[eclass];
+    entries_[eclass].level = level++;
+    for (const ClassIndex child : problem_.children(choice[eclass])) ++entries_[child].references;
+  }
 }
 
 Choice Cover::choice() const {
@@ -21,6 +27,7 @@ void Cover::detach(ClassIndex eclass, size_t limit) {
 void Cover::attach(ClassIndex eclass, const Choice& plan) {
   set_node(eclass, plan[eclass]);
   acquire_pending(plan);
+  lower_levels_under(eclass);
   pending_.swap(spared_);
   drop_pending(SIZE_MAX);
 }
@@ -67,7 +74,22 @@ void Cover::acquire_pending(const Choice& plan) {
   while (!pending_.empty()) {
     const ClassIndex eclass = pending_.back();
     pending_.pop_back();
-    if (edit(eclass).references++ == 0) set_node(eclass, plan[eclass]);
+    if (edit(eclass).references++ != 0) continue;
+    entries_[eclass].level = UINT32_MAX;
+    set_node(eclass, plan[eclass]);
+  }
+}
+
+void Cover::lower_levels_under(ClassIndex top) {
+  const uint32_t level = entries_[top].level;
+  for (pending_.push_back(top); !pending_.empty();) {
+    const NodeIndex parent = node(pending_.back());
+    pending_.pop_back();
+    for (const ClassIndex child : problem_.children(parent)) {
+      if (entries_[child].level <= level || !topology_.same_group(child, top)) continue;
+      edit(child).level = level;
+      pending_.push_back(child);
+    }
   }
 }
 

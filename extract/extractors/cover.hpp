@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "extract/problem.hpp"
+#include "extract/extractors/topology.hpp"
 
 namespace satura::extraction {
 
@@ -13,6 +13,8 @@ class Cover {
   struct Entry {
     NodeIndex node = kNoNode;
     uint32_t references = 0;
+    // Never below that of a chosen child in the same group. It cuts short the search for cycles.
+    uint32_t level = 0;
   };
   struct Change {
     ClassIndex eclass;
@@ -24,13 +26,15 @@ class Cover {
     double turnover;
   };
 
-  Cover(const Problem& problem, const Choice& choice);
+  Cover(const Topology& topology, const Choice& choice);
 
   bool active(ClassIndex eclass) const { return entries_[eclass].references != 0; }
   uint32_t references(ClassIndex eclass) const { return entries_[eclass].references; }
   // kNoNode for a class that is inactive or detached.
   NodeIndex node(ClassIndex eclass) const { return entries_[eclass].node; }
   bool uses(NodeIndex candidate) const { return node(problem_.owner(candidate)) == candidate; }
+  // Of two active classes in one group: false if the first is sure not to reach the second.
+  bool may_reach(ClassIndex from, ClassIndex to) const { return entries_[from].level >= entries_[to].level; }
   Choice choice() const;
 
   // Takes an active class's node away, and with it up to `limit` classes that nothing else refers to. Those beyond the
@@ -46,7 +50,9 @@ class Cover {
   double cost_since(const Checkpoint& past) const { return cost_ - past.cost; }
   // By more than rounding explains.
   bool cheaper_than(const Checkpoint& past) const { return cost_since(past) < -kRounding * turnover_; }
-  bool no_dearer_than(const Checkpoint& past) const { return cost_since(past) <= kRounding * turnover_; }
+  bool no_dearer_than(const Checkpoint& past) const {
+    return cost_since(past) <= kRounding * turnover_ && std::isfinite(turnover_);
+  }
   std::span<const Change> changes_since(const Checkpoint& past) const {
     return std::span(trail_).subspan(past.trail_size);
   }
@@ -63,7 +69,9 @@ class Cover {
   void set_node(ClassIndex eclass, NodeIndex node);
   void acquire_pending(const Choice& plan);
   void drop_pending(size_t limit);
+  void lower_levels_under(ClassIndex top);
 
+  const Topology& topology_;
   const Problem& problem_;
   std::vector<Entry> entries_;
   std::vector<Change> trail_;

@@ -19,7 +19,7 @@ constexpr size_t kMostEvicted = 16;
 }  // namespace
 
 Descent::Descent(const Topology& topology, const Choice& start, uint64_t seed, size_t budget, Deadline& deadline)
-    : cover(topology.problem, start),
+    : cover(topology, start),
       planner(topology, cover, start),
       topology_(topology),
       problem_(topology.problem),

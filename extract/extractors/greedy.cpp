@@ -59,6 +59,7 @@ Choice flow_choice(const Topology& topology, const Choice& hint, Deadline& deadl
   };
   if (!hint.empty()) consider(derive(topology, {.costs = costs_favouring(problem, hint)}).choice);
   std::vector<double> shares = hopeful_shares(topology);
+  if (topology.has_cycle()) consider(derive(topology, {.shares = shares, .order_by_share = true}).choice);
   Choice previous;
   for (int pass = 0; pass < kFlowPasses && !deadline.reached_after(problem.size()); ++pass) {
     Choice choice = derive(topology, {.shares = shares}).choice;

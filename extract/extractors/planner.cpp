@@ -39,12 +39,18 @@ void Planner::lift_restrictions() {
 
 double Planner::cost(NodeIndex node) const {
   if (noise_ == 0) return problem_.cost(node);
-  return problem_.cost(node) * (1 + noise_ * 0x1p-32 * static_cast<double>(scrambled(salt_ + node) >> 32));
+  return problem_.cost(node) * (1 + noise_ * share_from(scrambled(salt_ + node)));
+}
+
+// Each child of a wide node may have a way to be had from it, and to walk the node for each would take quadratic time.
+// Only a plan without a bound, of which there are few, may do so.
+bool Planner::too_wide(NodeIndex node) const {
+  return problem_.children(node).size() > kPlanEffort && bound_ < HUGE_VAL;
 }
 
 double Planner::price_child(ClassIndex eclass, double bound, int depth) {
   if (eclass == target_ || is_banned(eclass)) return HUGE_VAL;
-  if (cover_.active(eclass)) return topology_.same_group(eclass, target_) && reaches_target(eclass) ? HUGE_VAL : 0;
+  if (cover_.active(eclass)) return may_reach_target(eclass) && reaches_target(eclass) ? HUGE_VAL : 0;
   if (seen_.contains(eclass)) {
     if (plan_[eclass] != kNoNode) return prices_[eclass];
     if (prices_[eclass] >= bound) return HUGE_VAL;
@@ -85,7 +91,7 @@ double Planner::price_node(NodeIndex node, double bound, int depth) {
   // A negative cost further down could make up for anything.
   if (problem_.has_negative_cost()) bound = HUGE_VAL;
   const double own = cost(node);
-  if (own >= bound) return HUGE_VAL;
+  if (own >= bound || (depth != 0 && too_wide(node))) return HUGE_VAL;
   double total = own;
   size_t inactive = 0;
   for (const ClassIndex child : problem_.children(node)) {
@@ -115,6 +121,10 @@ double Planner::price_shared(NodeIndex node, double bound) {
   return total;
 }
 
+bool Planner::may_reach_target(ClassIndex eclass) const {
+  return cover_.active(target_) && topology_.same_group(eclass, target_) && cover_.may_reach(eclass, target_);
+}
+
 bool Planner::reaches_target(ClassIndex start) {
   // Classes on the path count as reaching it, so a hit leaves nothing to update.
   const auto enter = [&](ClassIndex eclass) {
@@ -126,6 +136,7 @@ bool Planner::reaches_target(ClassIndex start) {
   while (!path_.empty()) {
     ++work_;
     auto& [eclass, next] = path_.back();
+    if (too_wide(cover_.node(eclass))) return true;
     const auto children = problem_.children(cover_.node(eclass));
     if (next == children.size()) {
       prices_[eclass] = 0;
@@ -133,7 +144,7 @@ bool Planner::reaches_target(ClassIndex start) {
       continue;
     }
     const ClassIndex child = children[next++];
-    if (!topology_.same_group(child, target_)) continue;
+    if (!may_reach_target(child)) continue;
     if (seen_.insert(child)) {
       enter(child);
     } else if (prices_[child] != 0) {

@@ -13,6 +13,9 @@ constexpr uint64_t scrambled(uint64_t value) {
   return value ^ (value >> 31);
 }
 
+// From 0 up to 1.
+constexpr double share_from(uint64_t bits) { return 0x1p-32 * static_cast<double>(bits >> 32); }
+
 // Finds a cheap term for one class, given that the classes active in a cover are paid for. It is a depth-first branch
 // and bound of limited depth and effort, so it may miss the cheapest.
 class Planner {
@@ -42,6 +45,9 @@ class Planner {
   double price_node(NodeIndex node, double bound, int depth);
   double price_shared(NodeIndex node, double bound);
   double cost(NodeIndex node) const;
+  bool too_wide(NodeIndex node) const;
+  // Both may err towards true; the first takes constant time.
+  bool may_reach_target(ClassIndex eclass) const;
   bool reaches_target(ClassIndex start);
 
   const Topology& topology_;

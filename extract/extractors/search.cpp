@@ -8,7 +8,7 @@ namespace satura::extraction {
 namespace {
 
 // The parts share a budget of this much, and this much more for each node and edge, in proportion to their sizes.
-constexpr double kBaseBudget = 80e6;
+constexpr double kBaseBudget = 70e6;
 constexpr double kBudgetPerItem = 50;
 
 }  // namespace

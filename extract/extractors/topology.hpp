@@ -11,6 +11,8 @@ struct Topology {
 
   // Whether an edge between the two could be part of a cycle.
   bool same_group(ClassIndex a, ClassIndex b) const { return group_of[a] == group_of[b]; }
+  // Through two classes or more.
+  bool has_cycle() const { return groups.size() < problem.class_count(); }
 
   const Problem& problem;
   Rows members;  // of each class, its nodes of finite cost

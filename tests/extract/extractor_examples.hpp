@@ -69,6 +69,27 @@ inline Problem cyclic_ladder(size_t rungs) {
   return problem;
 }
 
+// Layers of scalars, each of which is a sum of products or an element of its layer's vector; and the vector is an array
+// of them or one matrix product, which is cheaper only than many sums together. The last layer's scalars are the
+// roots. The least cost is 1 + `width` * (1 + `layers`).
+inline Problem perceptron(size_t layers, size_t width) {
+  Problem problem;
+  ClassIndex vector = add_class(problem, {{1, {}}});
+  std::vector<ClassIndex> scalars(width);
+  for (ClassIndex& scalar : scalars) scalar = add_class(problem, {{1, {vector}}});
+  for (size_t layer = 0; layer < layers; ++layer) {
+    vector = add_class(problem, {{static_cast<double>(width), {vector}}});
+    const std::vector<ClassIndex> inputs = scalars;
+    for (size_t index = 0; index < width; ++index) {
+      const ClassIndex product = add_class(problem, {{1, {inputs[(index + 1) % width]}}});
+      scalars[index] = add_class(problem, {{1.5, {inputs[index], product}}, {1, {vector}}});
+    }
+    problem.add_node(vector, 1, scalars);
+  }
+  for (const ClassIndex scalar : scalars) problem.add_root(scalar);
+  return problem;
+}
+
 // Each element, a root, is free given any of `options` sets drawn at random.
 inline Problem set_cover(uint32_t sets, uint32_t elements, uint32_t options, uint32_t seed) {
   std::mt19937 random(seed);

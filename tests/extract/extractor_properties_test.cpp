@@ -61,11 +61,6 @@ Optima brute_force(const Problem& problem) {
   }
 }
 
-bool has_cycle(const Problem& problem) {
-  const Topology topology(problem);
-  return topology.groups.size() < problem.class_count();
-}
-
 // Checks `property` on random problems that have a valid choice.
 void for_solvable_problems(int cases, void (*property)(const Problem&, const Optima&)) {
   testing::check_property(cases, [&] {
@@ -100,7 +95,8 @@ TEST_CASE("every extractor gives a valid choice at its true cost, or says that t
 TEST_CASE("tree finds the least tree cost, and greedy a DAG that is no dearer than that tree's") {
   for_solvable_problems(500, [](const Problem& problem, const Optima& optima) {
     const Result tree = extract(problem, {Extractor::Tree});
-    if (!problem.has_negative_cost() || !has_cycle(problem)) RC_ASSERT(tree.tree_cost <= optima.tree + kSlack);
+    if (!problem.has_negative_cost() || !Topology(problem).has_cycle())
+      RC_ASSERT(tree.tree_cost <= optima.tree + kSlack);
     if (!problem.has_negative_cost())
       RC_ASSERT(extract(problem, {Extractor::Greedy}).dag_cost <= tree.dag_cost + kSlack);
   });

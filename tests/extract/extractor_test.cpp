@@ -66,6 +66,13 @@ TEST_CASE("a long ladder that is all one cycle is extracted at its least cost") 
   }
 }
 
+TEST_CASE("wide layers of scalars switch to matrix products") {
+  for (const Extractor extractor : {Extractor::Greedy, Extractor::Search}) {
+    for (const size_t width : {30, 3000})
+      CHECK(extract(examples::perceptron(3, width), {extractor}).dag_cost == 1 + 4 * width);
+  }
+}
+
 TEST_CASE("deep chains and wide nodes need no stack") {
   constexpr uint32_t kDepth = 200'000;
   Problem problem;
