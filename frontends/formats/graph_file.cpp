@@ -12,6 +12,11 @@ bool has_extension(const std::filesystem::path& path, std::string_view extension
   return equal_ignoring_case(path.extension().string(), extension);
 }
 
+// Such as /dev/stdin, whose folder is not the graph's even if a plain file stands behind it.
+bool names_descriptor(const std::filesystem::path& path) {
+  return path.parent_path() == "/dev" || path.parent_path() == "/dev/fd" || path.string().starts_with("/proc/");
+}
+
 }  // namespace
 
 Graph parse_json_graph(std::string text, const Folder& folder) {
@@ -23,7 +28,7 @@ Graph parse_json_graph(std::string text, const Folder& folder) {
 Graph load_graph(const std::filesystem::path& path) {
   return at_place(path.string(), [&] {
     InputFile file(path);
-    const Folder folder = file.size() ? Folder(path.parent_path()) : std::nullopt;
+    const Folder folder = file.size() && !names_descriptor(path) ? Folder(path.parent_path()) : std::nullopt;
     if (has_extension(path, ".onnx")) return read_onnx(file, folder);
     std::string bytes = file.read_all();
     // A model starts with the tag of its IR version, which as text would be a backspace.

@@ -55,7 +55,7 @@ class Drafter {
   void add_input(JsonValue input) {
     const auto [name, dtype, shape, fallback] = input.fields({"name", "dtype", "shape", "default"});
     draft_.inputs.push_back(
-        {name_of(name), json_type(dtype, shape), fallback ? json_tensor(fallback, folder_) : Tensor()});
+        {name_of(name), json_type(dtype, shape), fallback ? json_tensor(fallback, dtype, folder_) : Tensor()});
   }
 
   GraphDraft::Stored stored(JsonValue constant) {

@@ -150,7 +150,7 @@ Attribute json_attribute(std::string_view name, JsonValue value, AttributeKind k
     }
     case AttributeKind::Tensor: break;
   }
-  return value.is(JsonKind::Object) ? json_tensor(value, folder) : inline_tensor(value, DType::Float32);
+  return json_tensor(value, {}, folder);
 }
 
 }  // namespace
@@ -169,9 +169,10 @@ Tensor json_tensor(const TensorFields& fields, const Folder& folder) {
   return fields.shape ? in_declared_shape(tensor, json_shape(fields.shape)) : tensor;
 }
 
-Tensor json_tensor(JsonValue object, const Folder& folder) {
-  const auto [dtype, shape, data, file] = object.fields({"dtype", "shape", "data", "file"});
-  return json_tensor({dtype, shape, data, file}, folder);
+Tensor json_tensor(JsonValue value, JsonValue usual_dtype, const Folder& folder) {
+  if (!value.is(JsonKind::Object)) return json_tensor({.dtype = usual_dtype, .data = value}, folder);
+  const auto [dtype, shape, data, file] = value.fields({"dtype", "shape", "data", "file"});
+  return json_tensor({dtype ? dtype : usual_dtype, shape, data, file}, folder);
 }
 
 Tensor json_scalar(JsonValue number, DType dtype) { return inline_tensor(number, dtype); }

@@ -14,8 +14,8 @@ struct TensorFields {
   JsonValue dtype, shape, data, file;
 };
 Tensor json_tensor(const TensorFields& fields, const Folder& folder);
-// From an object with those four keys.
-Tensor json_tensor(JsonValue object, const Folder& folder);
+// From an object with those four keys, or from bare data. `usual_dtype` serves where it states none.
+Tensor json_tensor(JsonValue value, JsonValue usual_dtype, const Folder& folder);
 // A bare number. Refuses one that `dtype` cannot hold.
 Tensor json_scalar(JsonValue number, DType dtype);
 

@@ -48,6 +48,8 @@ namespace written_out {
 
 ValueIds identity(Decomposer& add, const Spelling& use) { return {add("Identity", {use.operands[0]})}; }
 
+ValueIds constant(Decomposer& add, const Spelling& use) { return {add.constant(use.attributes.tensor("value"))}; }
+
 ValueIds dot(Decomposer& add, const Spelling& use) { return {add("MatMul", use.operands)}; }
 
 ValueIds index(Decomposer& add, const Spelling& use) {
@@ -148,13 +150,16 @@ ValueIds relu(Decomposer& add, const Spelling& use) {
   return is_integer(add.type(x).dtype) ? ValueIds{add("Max", {x, add.number_like(x, 0)})} : ValueIds();
 }
 
-// Bounds that vary came with opset 11, and integers with 12.
+// Bounds that vary or cross came with opset 11, and integers with 12.
 ValueIds clip(Decomposer& add, const Spelling& use) {
   const auto varies = [&](size_t i) {
     return i < use.operands.size() && use.operands[i] != kNoValue && !add.known(use, i);
   };
   ValueId x = use.operands[0];
-  const bool can_stay = !is_integer(add.type(x).dtype) && (add.opset() >= 11 || (!varies(1) && !varies(2)));
+  const Tensor low = add.known(use, 1);
+  const Tensor high = add.known(use, 2);
+  const bool fit_attributes = !varies(1) && !varies(2) && !(low && high && low.number(0) > high.number(0));
+  const bool can_stay = !is_integer(add.type(x).dtype) && (add.opset() >= 11 || fit_attributes);
   if (can_stay || use.operands.size() == 1) return {};
   for (size_t i = 1; i < use.operands.size(); ++i) {
     if (use.operands[i] != kNoValue) x = add(i == 1 ? "Max" : "Min", {x, use.operands[i]});
@@ -243,6 +248,7 @@ constexpr Decomposition kDecompositions[] = {
     {"Assume", kEveryOpset, written_out::identity},
     {"CastLike", 15, written_out::cast_like},
     {"Clip", 12, written_out::clip},
+    {"Constant", kEveryOpset, written_out::constant},
     {"ConstantOfShape", 9, written_out::constant_of_shape},
     {"Dot", kEveryOpset, written_out::dot},
     {"Expand", 8, written_out::expand},

@@ -31,10 +31,7 @@ bool drop_retired_attributes(Spelling& use, int64_t opset) {
   Attributes& attributes = use.attributes;
   if (opset < 6) attributes.erase("consumed_inputs");
   if (opset < 7 && op == "Gemm") attributes.erase("broadcast");
-  if (op == "Cast" || op == "CastLike") {  // these speak only of 8-bit floats
-    attributes.erase("saturate");
-    attributes.erase("round_mode");
-  }
+
   if (op != "BatchNormalization" && op != "Dropout") return true;
   if (opset < 7 && take_integer(attributes, "is_test", 0) == 0) return false;
   // An old Dropout's mask is no bool, and an old BatchNormalization with more results is in training.
