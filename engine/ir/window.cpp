@@ -131,7 +131,7 @@ Window transposed_window_of(const Attributes& attributes, const Shape& input) {
       share_padding(window, axis,
                     is_symbol(size) ? kUnknownDim : size * window.strides[axis] + overhang - window.output[axis], mode);
     } else if (is_same(mode)) {
-      share_padding(window, axis, overhang, mode);
+      share_padding(window, axis, std::max<int64_t>(overhang, 0), mode);
     }
     if (!is_symbol(window.pads_end[axis])) window.pads_end[axis] -= extra[axis];
     if (!stated) window.output.push_back(spread_size(window, axis));

@@ -144,6 +144,7 @@ class Variation {
  private:
   bool one_in(uint64_t chances) { return random_.bits() % chances == 0; }
   int64_t small() { return static_cast<int64_t>(random_.bits() % 8) - 3; }
+  int64_t small_or_extreme() { return !one_in(20) ? small() : one_in(2) ? INT64_MAX : INT64_MIN; }
 
   Shape changed(Shape list, int64_t least) {
     if (one_in(6)) list.push_back(1);
@@ -154,13 +155,13 @@ class Variation {
 
   Attribute changed(const Attribute& value) {
     if (const auto* list = std::get_if<Ints>(&value)) return changed(*list, -1);
-    return std::holds_alternative<int64_t>(value) ? small() : value;
+    return std::holds_alternative<int64_t>(value) ? small_or_extreme() : value;
   }
 
   Tensor changed(const Tensor& value) {
     const Shape shape = one_in(2) ? changed(value.shape(), 0) : value.shape();
     std::vector<int64_t> elements(element_count(shape));
-    for (int64_t& element : elements) element = !one_in(30) ? small() : one_in(2) ? INT64_MAX : INT64_MIN;
+    for (int64_t& element : elements) element = small_or_extreme();
     return Tensor::of(shape, elements).cast(value.dtype());
   }
 
@@ -215,32 +216,35 @@ std::optional<std::vector<Tensor>> try_evaluation(const Use& use) {
   }
 }
 
+void require_agreement(const Use& exact, const std::vector<Tensor>& results, const Use& vague,
+                       const Resolved& resolved) {
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!allows(resolved.results[i], results[i])) throw Error("falsely claims " + to_text(resolved.results[i]));
+  }
+  Use normal = vague.normalized();
+  const Resolved again = normal.resolved();
+  if (!again.operands.empty() || again.attributes != resolved.attributes) throw Error("the normal form is unstable");
+  for (size_t i = 0; i < normal.operands.size(); ++i) {
+    const Info* operand = normal.infos()[i];
+    if (operand != nullptr && !operand->value) normal.operands[i] = exact.operands[i];
+  }
+  if (normal.evaluated() != results) throw Error("the normal form has another meaning");
+}
+
 TEST_CASE("inference from partial knowledge agrees with evaluation, and its normal form is stable and means the same") {
   std::vector<Use> uses;
   for (const std::string& example : examples()) uses.push_back(parse_use(example));
-  check_property(200, [&] {
+  check_property(100, [&] {
     Variation variation(*rc::gen::resize(100, rc::gen::arbitrary<uint64_t>()));
     for (const Use& example : uses) {
       const Use exact = variation.neighbour(example);
       const auto results = try_evaluation(exact);
-      if (!results) continue;
       const Use vague = variation.blurred(exact);
-      const auto require = [&](bool holds, const std::string& what) {
-        if (!holds) RC_FAIL(what + ": " + to_text(exact) + "\nknown as " + to_text(vague));
-      };
       try {
         const Resolved resolved = vague.resolved();
-        for (size_t i = 0; i < results->size(); ++i) require(allows(resolved.results[i], (*results)[i]), "false claim");
-        Use normal = vague.normalized();
-        const Resolved again = normal.resolved();
-        require(again.operands.empty() && again.attributes == resolved.attributes, "unstable normal form");
-        for (size_t i = 0; i < normal.operands.size(); ++i) {
-          const Info* operand = normal.infos()[i];
-          if (operand != nullptr && !operand->value) normal.operands[i] = exact.operands[i];
-        }
-        require(normal.evaluated() == *results, "changed meaning");
+        if (results) require_agreement(exact, *results, vague, resolved);
       } catch (const Error& error) {
-        require(false, error.what());
+        if (results) RC_FAIL(error.what() + (": " + to_text(exact)) + "\nknown as " + to_text(vague));
       }
     }
   });

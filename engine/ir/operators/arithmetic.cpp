@@ -52,15 +52,12 @@ Dim symbol_arithmetic(Elements x) {
 
 template <int kNeutral, bool kCommutes, int kWork = 1, class Function>
 Operator basic_arithmetic(std::string_view name, Function) {
-  return {.name = name,
-          .family = Family::Elementwise,
-          .min_operands = 2,
-          .max_operands = 2,
-          .commutative = kCommutes,
-          .infer = infer_broadcast<Types::Number>,
-          .evaluate = evaluate_pairs<Function>,
-          .work = fixed_work<kWork>,
-          .on_symbols = symbol_arithmetic<Function, kNeutral, kCommutes>};
+  return binary({.name = name,
+                 .commutative = kCommutes,
+                 .infer = infer_broadcast<Types::Number>,
+                 .evaluate = evaluate_pairs<Function>,
+                 .work = fixed_work<kWork>,
+                 .on_symbols = symbol_arithmetic<Function, kNeutral, kCommutes>});
 }
 
 template <Types kAllowed>
@@ -160,28 +157,14 @@ std::vector<Operator> arithmetic_operators() {
       variadic<Types::Number>("Min", evaluate_extreme<false>),
       variadic<Types::Float>("Sum", evaluate_total<false>),
       variadic<Types::Float>("Mean", evaluate_total<true>),
-      {.name = "Mod",
-       .family = Family::Elementwise,
-       .min_operands = 2,
-       .max_operands = 2,
-       .attributes = {with_default("fmod", 0)},
-       .infer = infer_mod,
-       .evaluate = evaluate_mod,
-       .work = fixed_work<8>},
-      {.name = "Pow",
-       .family = Family::Elementwise,
-       .min_operands = 2,
-       .max_operands = 2,
-       .infer = infer_pow,
-       .evaluate = evaluate_pow,
-       .work = fixed_work<32>},
-      {.name = "PRelu",
-       .family = Family::Elementwise,
-       .min_operands = 2,
-       .max_operands = 2,
-       .infer = infer_prelu,
-       .evaluate = evaluate_pairs<decltype(kLeak)>,
-       .work = fixed_work<2>},
+      binary({.name = "Mod",
+              .attributes = {with_default("fmod", 0)},
+              .infer = infer_mod,
+              .evaluate = evaluate_mod,
+              .work = fixed_work<8>}),
+      binary({.name = "Pow", .infer = infer_pow, .evaluate = evaluate_pow, .work = fixed_work<32>}),
+      binary(
+          {.name = "PRelu", .infer = infer_prelu, .evaluate = evaluate_pairs<decltype(kLeak)>, .work = fixed_work<2>}),
       {.name = "Clip",
        .family = Family::Elementwise,
        .max_operands = 3,

@@ -11,6 +11,13 @@ void infer_broadcast(OperandInfos operands, Resolved& use) {
   use.results[0].type = {common_type(operands, kAllowed), broadcast_all(operands)};
 }
 
+// Completes the entry of an elementwise operator with two operands.
+inline Operator binary(Operator op) {
+  op.family = Family::Elementwise;
+  op.min_operands = op.max_operands = 2;
+  return op;
+}
+
 // result = function(a, b), with broadcasting. `result` may be `a`, and its type is what `function` returns.
 template <class A, class B, class Function>
 void map_pairs(const Tensor& a, const Tensor& b, Tensor& result, Function function) {

@@ -14,13 +14,10 @@ void infer_comparison(OperandInfos operands, Resolved& use) {
 
 template <class Function>
 Operator ordering(std::string_view name) {
-  return {.name = name,
-          .family = Family::Elementwise,
-          .min_operands = 2,
-          .max_operands = 2,
-          .infer = infer_comparison<Types::Number>,
-          .evaluate = evaluate_pairs<Function>,
-          .work = fixed_work<1>};
+  return binary({.name = name,
+                 .infer = infer_comparison<Types::Number>,
+                 .evaluate = evaluate_pairs<Function>,
+                 .work = fixed_work<1>});
 }
 
 template <class Function>
@@ -30,14 +27,11 @@ void evaluate_connective(const Attributes&, Operands operands, Results results) 
 
 template <class Function>
 Operator connective(std::string_view name) {
-  return {.name = name,
-          .family = Family::Elementwise,
-          .min_operands = 2,
-          .max_operands = 2,
-          .commutative = true,
-          .infer = infer_broadcast<Types::Bool>,
-          .evaluate = evaluate_connective<Function>,
-          .work = fixed_work<1>};
+  return binary({.name = name,
+                 .commutative = true,
+                 .infer = infer_broadcast<Types::Bool>,
+                 .evaluate = evaluate_connective<Function>,
+                 .work = fixed_work<1>});
 }
 
 void evaluate_equal(const Attributes& attributes, Operands operands, Results results) {
@@ -90,15 +84,12 @@ std::vector<Operator> logic_operators() {
       connective<std::logical_and<>>("And"),
       connective<std::logical_or<>>("Or"),
       connective<std::not_equal_to<>>("Xor"),
-      {.name = "Equal",
-       .family = Family::Elementwise,
-       .min_operands = 2,
-       .max_operands = 2,
-       .commutative = true,
-       .infer = infer_comparison<Types::Any>,
-       .evaluate = evaluate_equal,
-       .work = fixed_work<1>,
-       .on_symbols = equal_symbols},
+      binary({.name = "Equal",
+              .commutative = true,
+              .infer = infer_comparison<Types::Any>,
+              .evaluate = evaluate_equal,
+              .work = fixed_work<1>,
+              .on_symbols = equal_symbols}),
       {.name = "Not",
        .family = Family::Elementwise,
        .infer = infer_like_first<Types::Bool>,

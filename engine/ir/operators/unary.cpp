@@ -26,7 +26,7 @@ void map_each(const Tensor& operand, Tensor& result, Function function) {
 
 // `Function` takes a double, and the Coefficients if there are attributes.
 template <int kWork, class Function>
-Operator real_function(std::string_view name, Function, std::vector<AttributeSpec> attributes = {}) {
+Operator real_function(std::string_view name, Function, std::initializer_list<AttributeSpec> attributes = {}) {
   const auto evaluate = [](const Attributes& given, Operands operands, Results results) {
     map_each<float>(operands[0], results[0], [coefficients = coefficients_of(given)](double x) {
       if constexpr (std::is_invocable_v<Function, double>) {
@@ -38,7 +38,7 @@ Operator real_function(std::string_view name, Function, std::vector<AttributeSpe
   };
   return {.name = name,
           .family = Family::Elementwise,
-          .attributes = std::move(attributes),
+          .attributes = attributes,
           .infer = infer_like_first<Types::Float>,
           .evaluate = evaluate,
           .work = fixed_work<kWork>};
