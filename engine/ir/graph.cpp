@@ -11,6 +11,11 @@ namespace {
 // Otherwise a growing graph would copy them.
 static_assert(std::is_nothrow_move_constructible_v<Value> && std::is_nothrow_move_constructible_v<Node>);
 
+bool is_of_type(const Tensor& tensor, const Type& type) {
+  return (type.dtype == DType::Unknown || type.dtype == tensor.dtype()) &&
+         (!type.shape || compatible_shape(*type.shape, tensor.shape()));
+}
+
 void drop_trailing_omissions(ValueIds& operands) {
   while (!operands.empty() && operands.back() == kNoValue) operands.pop_back();
 }
@@ -30,6 +35,10 @@ ValueId Graph::add_value(Value value) {
 }
 
 ValueId Graph::add_input(std::string name, Type type, Tensor fallback) {
+  if (fallback && !is_of_type(fallback, type)) {
+    throw Error(fmt::format("input \"{}\" is declared as {}, but its default has the type and shape {}", name,
+                            to_string(type), to_string(type_of(fallback))));
+  }
   return inputs_.emplace_back(
       add_value({ValueKind::Input, 0, std::move(name), {std::move(type)}, std::move(fallback)}));
 }

@@ -62,6 +62,14 @@ TEST_CASE("specializing reads the values that decide shapes, however large, and 
   CHECK(interpret(fixed, {{"x", tensor("l[] 1")}})[0] == tensor("l[3] 1 1001 2001"));
 }
 
+TEST_CASE("a default must fit its input") {
+  Graph graph;
+  const Type type = parse_info("f[N,2]").type;
+  CHECK_NOTHROW(graph.add_input("a", type, tensor("f[3,2] ..")));
+  CHECK_THROWS_AS(graph.add_input("b", type, tensor("f[2,3] ..")), Error);
+  CHECK_THROWS_AS(graph.add_input("c", type, tensor("l[3,2] ..")), Error);
+}
+
 TEST_CASE("fixing a shape fixes its symbols everywhere") {
   Graph graph;
   declare(graph, "first", "f[N,2]");
