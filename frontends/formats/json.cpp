@@ -128,7 +128,7 @@ struct SharedCursor {
 std::string syntax_cause(std::string_view message) {
   const size_t dash = message.find(" - ");
   message.remove_prefix(dash != std::string_view::npos ? dash + 3 : message.find("] ") + 2);
-  const std::string cause(message.substr(0, std::min<size_t>(message.find("; last read"), 200)));
+  std::string cause(message.substr(0, std::min<size_t>(message.find("; last read"), 200)));
   if (cause.starts_with("unexpected end")) return "the text ends too early; is the file cut short?";
   if (cause == "invalid literal") return "this is not JSON; names and strings need straight double quotes";
   return cause;

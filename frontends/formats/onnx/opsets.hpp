@@ -14,7 +14,7 @@ inline constexpr int64_t kTableOpset = 20;
 inline constexpr int64_t kNewestOpset = 26;
 
 // An operator as some opset spells it.
-struct Spelling {
+struct Spelling {  // NOLINT(bugprone-exception-escape): Boost's small_vector moves without throwing
   const Operator* op;
   ValueIds operands;
   Attributes attributes;
