@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <stdexcept>
@@ -37,10 +38,9 @@ std::optional<std::vector<ClassIndex>> order_if_valid(const Problem& problem, co
     }
     states[eclass] = State::Open;
     const auto children = problem.children(node);
-    for (auto child = children.rbegin(); child != children.rend(); ++child) {
-      if (states[*child] == State::Open) return std::nullopt;
-      if (states[*child] == State::New) pending.push_back(*child);
-    }
+    if (std::ranges::any_of(children, [&](ClassIndex child) { return states[child] == State::Open; }))
+      return std::nullopt;
+    pending.insert(pending.end(), children.rbegin(), children.rend());
   }
   return order;
 }

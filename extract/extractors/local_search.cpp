@@ -10,9 +10,10 @@ namespace {
 // Fruitless rounds before the search ends, where a long round counts as several. Gains show that the problem is hard,
 // and earn more.
 constexpr size_t kWorkOfARound = 1'000'000;
-constexpr size_t kPatience = 12;
-constexpr size_t kPatienceForFirstRound = 10;
-constexpr size_t kPatienceForLaterRound = 40;
+constexpr double kLeastPatience = 2;
+constexpr double kPatience = 12;
+constexpr double kPatienceForFirstRound = 10;
+constexpr double kPatienceForLaterRound = 40;
 // A round tries the untried sites, this share of all sites that lost least, and one in so many of the others.
 constexpr double kPromisingShare = 1.0 / 6;
 constexpr uint64_t kUnpromisingOdds = 8;
@@ -36,15 +37,15 @@ class LocalSearch {
   LocalSearch(const Topology& topology, Descent& descent)
       : topology_(topology), descent_(descent), cover_(descent.cover), trials_(topology, descent) {}
 
-  void run() {
-    size_t patience = kPatience;
+  void run(double persistence) {
+    double patience = kLeastPatience + persistence * kPatience;
     size_t fruitless = 0;
     size_t work_at_gain = descent_.work();
     for (size_t round = 0; !descent_.exhausted(); ++round) {
       if (run_round(/*annealing=*/fruitless % 2 == 1)) {
         fruitless = 0;
         work_at_gain = descent_.work();
-        patience += round == 0 ? kPatienceForFirstRound : kPatienceForLaterRound;
+        patience += round == 0 ? persistence * kPatienceForFirstRound : kPatienceForLaterRound;
       } else if (++fruitless >= patience || descent_.work() - work_at_gain >= patience * kWorkOfARound) {
         return;
       }
@@ -108,10 +109,10 @@ class LocalSearch {
 
 }  // namespace
 
-Choice local_search(const Topology& topology, const Choice& start, uint64_t seed, size_t budget, Deadline& deadline) {
-  Descent descent(topology, start, seed, budget, deadline);
+Choice local_search(const Topology& topology, const Choice& start, uint64_t seed, Effort effort, Deadline& deadline) {
+  Descent descent(topology, start, seed, effort.budget, deadline);
   descent.descend_everywhere();
-  LocalSearch(topology, descent).run();
+  LocalSearch(topology, descent).run(effort.persistence);
   return descent.cover.choice();
 }
 

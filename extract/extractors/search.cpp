@@ -8,7 +8,7 @@ namespace satura::extraction {
 namespace {
 
 // The parts share a budget of this much, and this much more for each node and edge, in proportion to their sizes.
-constexpr double kBaseBudget = 70e6;
+constexpr double kBaseBudget = 55e6;
 constexpr double kBudgetPerItem = 50;
 
 }  // namespace
@@ -23,8 +23,9 @@ std::vector<uint32_t> search_parts(Decomposition& parts, const Choice& hint, uin
     }
     const Topology topology(part.problem);
     const Choice start = flow_choice(topology, parts.project(part, hint), deadline);
-    const double budget = (kBaseBudget / parts.size() + kBudgetPerItem) * part.problem.size();
-    parts.adopt(part, local_search(topology, start, seed, static_cast<size_t>(budget), deadline));
+    const double share = static_cast<double>(part.problem.size()) / parts.size();
+    const Effort effort{static_cast<size_t>(kBaseBudget * share + kBudgetPerItem * part.problem.size()), share};
+    parts.adopt(part, local_search(topology, start, seed, effort, deadline));
     unproved.push_back(index);
   }
   return unproved;

@@ -118,7 +118,8 @@ TEST_CASE("local search keeps a choice valid and never makes it dearer") {
     const Topology topology(problem);
     const Choice start = derive(topology).choice;
     Deadline never;
-    RC_ASSERT(dag_cost(problem, local_search(topology, start, 1, 20'000, never)) <= dag_cost(problem, start) + kSlack);
+    RC_ASSERT(dag_cost(problem, local_search(topology, start, 1, {20'000}, never)) <=
+              dag_cost(problem, start) + kSlack);
   });
 }
 
