@@ -11,7 +11,7 @@
 namespace satura {
 
 // What an Action makes of a match.
-struct Outcome {
+struct Outcome {  // NOLINT(bugprone-exception-escape): moving a small_vector never allocates
   static Outcome merge(ClassId id) { return {.classes = {id}}; }
   // Reports count refusals by `reason`, a small number such as the index of the guard that failed.
   static Outcome refuse(uint32_t reason = 0) { return {.refusal = reason}; }

@@ -87,8 +87,8 @@ TEST_CASE("every step of an explanation replays against its rule") {
     dice.grow(egraph, 20, 0);
     const Rewrite rewrites[] = {dice.rewrite("a"), dice.rewrite("b"), dice.rewrite("c"), dice.rewrite("d")};
     saturate(egraph, rewrites, {.iteration_limit = 4, .node_limit = 150, .match_limit = 2000});
-    std::vector<ClassId> classes;
-    for (int i = 0; i < 8; ++i) classes.push_back(ClassId{dice.below(egraph.class_bound())});
+    std::vector<ClassId> classes(8);
+    for (ClassId& id : classes) id = ClassId{dice.below(egraph.class_bound())};
     TermDag terms;
     const std::vector<TermId> from = original_terms(egraph, classes, terms);
     const std::vector<TermId> to = cheapest_terms(egraph, classes, terms);
