@@ -35,7 +35,6 @@ uint64_t Referee::room(size_t nodes_each) const {
 }
 
 bool Referee::after_batch(CauseId rule, size_t matches, bool merged) {
-  matches_ += matches;
   if (merged) unsettled_.insert(rule);
   until_rebuild_ -= std::min(until_rebuild_, matches);
   if (until_rebuild_ == 0) rebuild();

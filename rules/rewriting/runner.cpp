@@ -110,16 +110,15 @@ std::deque<Turn> Runner::State::plan_turns(uint32_t iteration, std::vector<match
 }
 
 void Runner::State::play(std::deque<Turn>& turns, std::span<const matching::Plan> plans) {
-  // Postponed matches take at most twice this many words.
-  const size_t storage = (size_t{1} << 20) + 12 * egraph_.node_count();
-  size_t stored = 0;
-  matching::SearchPool pool(plans, options_.threads);
-  for (Turn& turn : turns) {
-    turn.play(pool, storage);
-    if (stored + turn.postponed_words() > storage) turn.finish();
-    stored += turn.postponed_words();
+  size_t storage = (size_t{1} << 21) + 12 * egraph_.node_count();  // words, for postponed matches
+  {
+    matching::SearchPool pool(plans, options_.threads);
+    for (Turn& turn : turns) {
+      turn.play(pool, storage);
+      storage -= std::min(storage, turn.postponed_words());
+    }
   }
-  for (Turn& turn : turns) turn.finish();
+  for (Turn& turn : turns) turn.finish(plans, options_.threads);
 }
 
 void Runner::State::record(uint32_t iteration, const std::deque<Turn>& turns) {

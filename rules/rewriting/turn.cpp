@@ -30,43 +30,69 @@ template <class Work>
 void Turn::on_the_clock(Work work) {
   const Stopwatch time;
   egraph_.set_provenance({iteration_, entrant_.cause});
-  cut_short_ = cut_short_ || !referee_.running() || !work();
+  if (!cut_short_ && referee_.running()) work();
+  cut_short_ = report_.bans > 0 || !referee_.running();
   if (cut_short_) postponed_ = {};
   report_.seconds += time.seconds();
 }
 
 void Turn::play(SearchPool& pool, size_t storage) {
   on_the_clock([&] {
-    const MatchSink sink = [&](std::span<const uint32_t> matches) { return receive(matches, storage); };
-    for (size_t plan = first_plan_; plan < end_plan_; ++plan) {
-      if (!pool.deliver(plan, sink)) return false;
-    }
-    return apply_batches(waiting_, &postponed_);
+    for_batches(pool, first_plan_, [&](std::span<const uint32_t> batch) { return take_first_time(batch, storage); });
   });
 }
 
-void Turn::finish() {
-  if (!postponed_.empty()) on_the_clock([this] { return apply_postponed(); });
-  postponed_ = {};
+void Turn::finish(std::span<const Plan> plans, unsigned threads) {
+  const bool searches_again = std::exchange(looks_ahead_, false);
+  uint64_t position = 0;
+  const auto take_again = [&](std::span<const uint32_t> batch) {
+    position += batch.size();
+    return position <= covered_ ? referee_.poll() : apply_batches(batch, nullptr);
+  };
+  on_the_clock([&] {
+    const LargeVector<uint32_t> stored = std::move(postponed_);
+    if (!apply_batches(stored, nullptr) || !searches_again) return;
+    SearchPool pool(plans.subspan(first_plan_, end_plan_ - first_plan_), threads);
+    for_batches(pool, 0, take_again);
+  });
 }
 
-bool Turn::receive(std::span<const uint32_t> matches, size_t storage) {
-  if (matches.empty()) return referee_.poll();
-  while (!matches.empty()) {
-    const auto taken = matches.first(std::min(matches.size(), kBatch * width_ - waiting_.size()));
-    matches = matches.subspan(taken.size());
-    waiting_.insert(waiting_.end(), taken.begin(), taken.end());
-    if (waiting_.size() < kBatch * width_) break;
-    if (!apply_batches(waiting_, &postponed_) || (postponed_.size() > storage && !apply_postponed())) return false;
-    waiting_.clear();
+// Cuts the stream of matches into batches, which so do not depend on how the search was split among threads.
+void Turn::for_batches(SearchPool& pool, size_t first_plan, const MatchSink& take) {
+  std::vector<uint32_t> batch;
+  const MatchSink sink = [&](std::span<const uint32_t> matches) {
+    if (matches.empty()) return referee_.poll();
+    while (!matches.empty()) {
+      const auto piece = matches.first(std::min(matches.size(), kBatch * width_ - batch.size()));
+      matches = matches.subspan(piece.size());
+      batch.insert(batch.end(), piece.begin(), piece.end());
+      if (batch.size() < kBatch * width_) break;
+      if (!take(batch)) return false;
+      batch.clear();
+    }
+    return true;
+  };
+  for (size_t plan = 0; plan < end_plan_ - first_plan_; ++plan) {
+    if (!pool.deliver(first_plan + plan, sink)) return;
   }
-  return true;
+  take(batch);
 }
 
-bool Turn::apply_postponed() {
-  const bool finished = apply_batches(std::as_const(postponed_), nullptr);
-  postponed_.clear();
-  return finished;
+// Once the store is full it only looks ahead for merges, and only while that pays: no node limit would end a search
+// whose matches are all dropped.
+bool Turn::take_first_time(std::span<const uint32_t> batch, size_t storage) {
+  constexpr uint64_t kDroppedPerNode = 16;
+  constexpr uint64_t kDroppedPerMerge = 256;
+  const size_t stored = postponed_.size();
+  looks_ahead_ = stored > storage;
+  if (!apply_batches(batch, &postponed_)) return false;
+  if (!looks_ahead_) {
+    covered_ += batch.size();
+    return true;
+  }
+  dropped_ += (postponed_.size() - stored) / width_;
+  postponed_.resize(stored);
+  return dropped_ <= kDroppedPerNode * egraph_.node_count() + kDroppedPerMerge * report_.merges;
 }
 
 bool Turn::apply_batches(std::span<const uint32_t> matches, LargeVector<uint32_t>* postponed) {
@@ -88,10 +114,14 @@ bool Turn::apply_batches(std::span<const uint32_t> matches, LargeVector<uint32_t
     } catch (const std::exception& error) {
       throw Error(fmt::format("rule \"{}\": {}", report_.name, error.what()));
     }
-    report_.matches += applied;
+    const size_t repeats = postponed == nullptr ? std::min<uint64_t>(applied, applied_ahead_) : 0;
+    applied_ahead_ += (looks_ahead_ ? applied : 0) - repeats;
+    report_.matches += applied - repeats;
+    referee_.count_matches(applied - repeats);
     report_.new_nodes += egraph_.node_bound() - nodes_before;
     report_.merges += egraph_.merge_count() - merges_before;
-    if (!referee_.after_batch(entrant_.cause, applied, egraph_.merge_count() != merges_before)) return false;
+    if (!referee_.after_batch(entrant_.cause, batch.size() / width_, egraph_.merge_count() != merges_before))
+      return false;
   }
   return true;
 }
@@ -104,7 +134,7 @@ size_t Turn::batch_size() const {
 
 size_t Turn::apply_batch(std::span<const uint32_t> matches, LargeVector<uint32_t>* postponed) {
   batch_applier_.apply(matches, width_, postponed);
-  if (entrant_.counts_feeds) {
+  if (entrant_.counts_feeds && !looks_ahead_) {
     for (const uint32_t match : batch_applier_.applied()) count_feeds(matches.subspan(match * width_, width_));
   }
   return batch_applier_.applied().size();

@@ -21,15 +21,17 @@ struct Entrant {
 // A rewrite's part in one iteration.
 //
 // A plain match that needs a new class is postponed until every rule has made its other merges. By then the class often
-// exists, where building it at once would have bred a duplicate of it and of each node on top.
+// exists, where building it at once would have bred a duplicate of it and of each node on top. Postponed matches
+// are stored while there is room, and the rest are found by searching again.
 class Turn {
  public:
   // The rewrite's plans are numbers [first_plan, end_plan) of the iteration.
   Turn(EGraph& egraph, Referee& referee, Entrant& entrant, uint32_t iteration, size_t first_plan, size_t end_plan);
 
-  // Takes the matches from the pool and applies them. It keeps up to `storage` words of postponed ones for `finish`.
+  // Takes the matches from the pool and applies them, but for those it postpones. It stores about `storage` words.
   void play(SearchPool& pool, size_t storage);
-  void finish();
+  // Applies the postponed matches. `plans` are those of the whole iteration.
+  void finish(std::span<const Plan> plans, unsigned threads);
 
   Entrant& entrant() const { return entrant_; }
   size_t postponed_words() const { return postponed_.size(); }
@@ -42,9 +44,9 @@ class Turn {
  private:
   template <class Work>
   void on_the_clock(Work work);
-  // These return false if the turn must end.
-  bool receive(std::span<const uint32_t> matches, size_t storage);
-  bool apply_postponed();
+  void for_batches(SearchPool& pool, size_t first_plan, const MatchSink& take);
+  // These return whether to go on.
+  bool take_first_time(std::span<const uint32_t> batch, size_t storage);
   bool apply_batches(std::span<const uint32_t> matches, LargeVector<uint32_t>* postponed);
   size_t batch_size() const;
   // These return how many matches they dealt with.
@@ -62,9 +64,11 @@ class Turn {
   bool batched_;
   Applier applier_;
   BatchApplier batch_applier_;
-  // Batches are cut from the stream of matches here, so that they do not depend on how the search was split.
-  std::vector<uint32_t> waiting_;
   LargeVector<uint32_t> postponed_;
+  uint64_t covered_ = 0;        // this many words of the stream of matches are applied or stored
+  uint64_t dropped_ = 0;        // postponed matches for which there was no room
+  uint64_t applied_ahead_ = 0;  // matches past `covered_` that the second search will find again
+  bool looks_ahead_ = false;
   bool cut_short_ = false;
   RuleReport report_;
   std::map<CauseId, uint64_t> fed_by_;

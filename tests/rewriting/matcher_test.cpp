@@ -1,5 +1,6 @@
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <set>
 
 #include "tests/rewriting/support.hpp"
 #include "tests/support/property.hpp"
@@ -141,6 +142,24 @@ TEST_CASE("threads deliver a slice of the search that has more matches than they
   Plain plain("pairs: (f ?a), (f ?b) => (f ?a), (f ?b)\nothers: (g ?a) => (g ?a)");
   for (int i = 0; i < 1100; ++i) plain.add("(g (f x" + std::to_string(i) + "))");
   CHECK(plain.run({.threads = 2}).iterations[0].rules[0].matches == 1100 * 1100);
+}
+
+TEST_CASE("postponed matches that find no room are searched for again, and counted once") {
+  constexpr size_t kCount = 700;
+  for (const unsigned threads : {1, 2}) {
+    // Each match needs (k ?a), which is there at first for every third ?a.
+    Plain plain("wide: (f ?a), (g ?b ?b) => (h (k ?a)), (g ?b ?b)\nlate: (g ?b ?b) => (m (n ?b))");
+    for (size_t i = 0; i < 2 * kCount; ++i)
+      plain.add(fmt::format(fmt::runtime(i % 3 == 0 ? "(all (f x{0}) (k x{0}))" : "(f x{0})"), i));
+    for (size_t i = 0; i < kCount; ++i) plain.add(fmt::format("(g y{0} y{0})", i));
+    const size_t before = plain.egraph.node_count();
+    const RunReport report =
+        plain.run({.scheduler = Scheduler::Simple, .iteration_limit = 1, .threads = threads, .count_feeds = true});
+    CHECK(report.iterations[0].rules[0].matches == 2 * kCount * kCount);
+    CHECK(report.iterations[0].rules[1].matches == kCount);
+    CHECK(report.feeds.at({"input", "wide"}) == 2 * kCount * kCount);
+    CHECK(plain.egraph.node_count() == before + 2 * kCount + 4 * kCount / 3 + 2 * kCount);
+  }
 }
 
 // The runner polls after every few thousand rows that it reads, so the polls measure its work.

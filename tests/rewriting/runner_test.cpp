@@ -31,6 +31,12 @@ TEST_CASE("the node limit holds inside an iteration, and counts no duplicates") 
   }
 }
 
+TEST_CASE("the node limit ends an iteration of more matches than could ever be listed") {
+  Plain plain("r: (f ?a), (f ?b), (f ?c), (f ?d) => (g (h ?a ?b ?c ?d)), (f ?b), (f ?c), (f ?d)");
+  for (int i = 0; i < 2000; ++i) plain.add("(f x" + std::to_string(i) + ")");
+  CHECK(plain.run({.scheduler = Scheduler::Simple, .node_limit = 10'000}).stop_reason == StopReason::NodeLimit);
+}
+
 TEST_CASE("the match limit is exact") {
   Plain plain(kSumRules);
   const RunReport report = explode(plain, {.match_limit = 5001});
