@@ -1,78 +1,147 @@
 #include "engine/exec/estimate.hpp"
 
 #include <algorithm>
+#include <cmath>
 
+#include "engine/exec/plan/cost.hpp"
+#include "engine/exec/plan/lowering.hpp"
+#include "engine/ir/error.hpp"
 #include "engine/ir/transform.hpp"
 
 namespace satura {
 namespace {
 
-double nominal_count(const Type& type) {
-  double count = 1;
-  for (const Dim dim : type.shape.value_or(Shape{})) count *= is_symbol(dim) ? kNominalDim : dim;
-  return count;
+// Even a node that becomes no instruction costs this much, so that ties go to the simpler graph.
+constexpr double kLeastSeconds = 1e-11;
+
+exec::PlanOptions plan_options(Machine machine, bool exact) {
+  const double lanes = machine.vector_lanes;
+  machine.vector_lanes = lanes >= 16 ? 16 : lanes >= 8 ? 8 : lanes >= 4 ? 4 : 1;
+  return {machine, exact};
+}
+
+// The graph with kNominalDim for each symbolic dimension of an input, if there are any and that is a possible size.
+std::optional<Graph> at_nominal_sizes(const Graph& graph) {
+  InputShapes shapes;
+  for (const ValueId id : graph.inputs()) {
+    std::optional<Shape> shape = graph.type(id).shape;
+    if (!shape || is_static(*shape)) continue;
+    std::ranges::replace_if(*shape, is_symbol, kNominalDim);
+    shapes[graph[id].name] = *shape;
+  }
+  try {
+    if (!shapes.empty()) return with_shapes(graph, shapes);
+  } catch (const Error&) {
+    // The planner then prices each node with a symbolic shape as a kernel of its own.
+  }
+  return std::nullopt;
+}
+
+// An operand as a network would deliver it: images are channels last.
+exec::View assumed_operand(exec::PlanBuilder& builder, const Operator& op, const Info& info, bool first,
+                           bool constant) {
+  if (info.value) return builder.add_constant(info.value);
+  const Shape shape = info.type.shape.value_or(Shape{});
+  const bool image = first && (op.name.starts_with("Conv") || op.name.ends_with("Pool"));
+  return builder.add_buffer(constant ? exec::Storage::Constant : exec::Storage::Arena, info.type.dtype, shape,
+                            image ? exec::channels_last(shape.size()) : exec::row_major(shape.size()));
+}
+
+bool takes_epilogue(const exec::Work& work) {
+  using namespace exec;
+  return std::holds_alternative<Product>(work) || std::holds_alternative<VectorProduct>(work) ||
+         std::holds_alternative<Winograd>(work) || std::holds_alternative<Sliding>(work) ||
+         std::holds_alternative<Reduce>(work) || std::holds_alternative<Normalize>(work);
+}
+
+// A view is free until a reader needs its elements in another order, which is likely if rows do not stay rows.
+NodeEstimate estimate_view(const exec::View& view, const exec::View& operand, const Machine& machine) {
+  const auto bytes = static_cast<double>(view.distinct_bytes());
+  if (exec::is_dense(view)) return {kLeastSeconds, view.size() == operand.size(), view.size() == operand.size()};
+  const bool keeps_rows = std::abs(view.strides.back()) <= 1;
+  const double moving =
+      keeps_rows ? 0.1 * exec::traffic_seconds(bytes, bytes, machine) : bytes / 12 / machine.element_rate;
+  return {2 * kLeastSeconds + moving, view.size() == operand.size(), true};
 }
 
 }  // namespace
 
 std::span<const MachineFigure> machine_figures() {
-  static constexpr MachineFigure kFigures[] = {{"product_flops", &Machine::product_flops}};
+  static constexpr MachineFigure kFigures[] = {
+      {"vector_lanes", &Machine::vector_lanes},
+      {"product_flops", &Machine::product_flops},
+      {"loop_rate", &Machine::loop_rate},
+      {"window_rate", &Machine::window_rate},
+      {"element_rate", &Machine::element_rate},
+      {"reference_rate", &Machine::reference_rate},
+      {"kernel_seconds", &Machine::kernel_seconds},
+      {"near_cache_bytes", &Machine::near_cache_bytes},
+      {"far_cache_bytes", &Machine::far_cache_bytes},
+      {"near_cache_bandwidth", &Machine::near_cache_bandwidth},
+      {"far_cache_bandwidth", &Machine::far_cache_bandwidth},
+      {"memory_bandwidth", &Machine::memory_bandwidth},
+  };
   return kFigures;
 }
 
-Machine calibrate() { return {}; }
-
-double load_seconds(double bytes, const Machine&) { return 1e-9 + bytes / 6e10; }
-double store_seconds(double bytes, const Machine&) { return 2e-8 + bytes / 4e10; }
-
-NodeEstimate estimate_node(const Operator& op, const Attributes& attributes, OperandInfos operands,
-                           std::span<const bool>, const Type& result, const Machine& machine) {
-  const double work = flops(op, attributes, operands, *result.shape);
-  switch (op.family) {
-    case Family::Elementwise: return {1e-10 + 2 * work / machine.product_flops, true, true};
-    case Family::View: return {1e-10, true, true};
-    case Family::Product: return {3e-8 + work / machine.product_flops, false, true};
-    default: return {2e-8 + 8 * work / machine.product_flops, false, false};
-  }
+double load_seconds(double bytes, const Machine& machine) {
+  return 1 / machine.element_rate + exec::traffic_seconds(bytes, 2 * bytes, machine);
 }
 
-std::vector<KernelEstimate> estimate_kernels(const Graph& graph, const Machine& machine, bool) {
-  std::vector<KernelEstimate> kernels;
-  const std::vector<bool> live = live_values(graph);
-  std::vector<bool> varies(graph.values().size());
-  for (const auto ids : {graph.inputs(), graph.parameters()}) {
-    for (const ValueId id : ids) varies[index_of(id)] = true;
+double store_seconds(double bytes, const Machine& machine) {
+  return machine.kernel_seconds + load_seconds(bytes, machine);
+}
+
+// Plans the node alone, and leaves out the traffic that load_seconds and store_seconds stand for.
+NodeEstimate estimate_node(const Operator& op, const Attributes& attributes, OperandInfos operands,
+                           std::span<const bool> constant, const Type& result, const Machine& machine) {
+  using namespace exec;
+  if (op.family == Family::View) return {kLeastSeconds, true, true};
+  const int64_t count = element_count(result.shape.value_or(Shape{}));
+  if (count == 0) return {kLeastSeconds};
+  if (op.max_results == Operator::kAny) return {kLeastSeconds, false, true};  // a Split is views
+  const PlanOptions options = plan_options(machine, false);
+  PlanBuilder builder(options);
+  std::vector<View> views;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const bool packed = i < constant.size() && constant[i];
+    views.push_back(operands[i] != nullptr ? assumed_operand(builder, op, *operands[i], i == 0, packed) : View{});
   }
-  ValueId open = kNoValue;
-  for (const Node& node : graph.nodes()) {
-    const auto marked = [](const ValueIds& ids, const std::vector<bool>& marks) {
-      return std::ranges::any_of(ids, [&](ValueId id) { return id != kNoValue && marks[index_of(id)]; });
-    };
-    if (!node.side_effect && !(marked(node.results, live) && marked(node.operands, varies))) continue;
-    for (const ValueId id : node.results) {
-      if (id != kNoValue) varies[index_of(id)] = true;
-    }
-    const Family family = node.op != nullptr ? node.op->family : Family::Other;
-    if (family == Family::View && !node.side_effect) continue;
-    const bool fuses = family == Family::Elementwise && std::ranges::count(node.operands, open) > 0;
-    if (!fuses) kernels.push_back({.name = std::string(node.op_name())});
-    KernelEstimate& kernel = kernels.back();
-    kernel.operators.emplace_back(node.op_name());
-    open = kNoValue;
-    if (node.results.empty() || node.results[0] == kNoValue) continue;
-    if (family == Family::Elementwise || family == Family::Product) open = node.results[0];
-    const Type& type = graph.type(node.results[0]);
-    const auto infos = graph.operand_infos(node.operands);
-    const bool known = node.op != nullptr && type.is_static() &&
-                       std::ranges::all_of(infos, [](const Info* info) { return !info || info->type.is_static(); });
-    const double work =
-        known ? flops(*node.op, node.attributes, {infos.data(), infos.size()}, *type.shape) : nominal_count(type);
-    kernel.flops += work;
-    kernel.seconds += 1e-10 + work / machine.product_flops;
-    if (fuses) continue;
-    kernel.bytes += 4 * nominal_count(type);
-    for (const Info* info : infos) kernel.bytes += info != nullptr ? 4 * nominal_count(info->type) : 0;
-    kernel.seconds += store_seconds(kernel.bytes, machine);
+  const std::array results = {&result};
+  const bool can_run = can_evaluate(op, attributes, operands);
+  const View view = can_run ? lower(builder, {op, attributes, views, operands, results})[0]
+                            : lower_to_reference(builder, nullptr, attributes, views, results)[0];
+  builder.add_step({Reference{}, {view}});  // a reader, so that the result is stored
+  Plan plan = std::move(builder).finish();
+  std::erase_if(plan.steps,
+                [](const Step& step) { return step.at_compile_time || (step.writes.empty() && !step.loop); });
+  if (plan.steps.empty()) return estimate_view(view, views.empty() ? view : views[0], machine);
+
+  const Step& last = plan.steps.back();
+  if (plan.steps.size() == 1 && last.writes.empty() && last.loop) {
+    const auto is_traffic = [](const Instruction& instruction) { return uses_stream(instruction.code); };
+    const Program& program = last.loop->program;
+    const double instructions = instruction_cost(program) - std::ranges::count_if(program, is_traffic);
+    return {kLeastSeconds +
+                std::max(instructions, 0.0) * std::ceil(count / options.machine.vector_lanes) / machine.loop_rate,
+            true, true};
+  }
+  const Pricer pricer(plan, options.machine);
+  double seconds = 0;
+  for (const Step& step : plan.steps) seconds += pricer.price(step).seconds;
+  // What is left must stay positive, and keep the order of the alternatives.
+  const double store = store_seconds(static_cast<double>(view.distinct_bytes()), machine);
+  return {std::max(seconds - 0.3 * store, 0.5 * seconds), false, last.loop || takes_epilogue(last.work)};
+}
+
+std::vector<KernelEstimate> estimate_kernels(const Graph& graph, const Machine& machine, bool exact) {
+  const std::optional<Graph> nominal = at_nominal_sizes(graph);
+  const exec::PlanOptions options = plan_options(machine, exact);
+  const exec::Plan plan = exec::make_plan(nominal ? *nominal : graph, options);
+  const exec::Pricer pricer(plan, options.machine);
+  std::vector<KernelEstimate> kernels;
+  for (const exec::Step& step : plan.steps) {
+    if (!step.at_compile_time) kernels.push_back(pricer.describe(step));
   }
   return kernels;
 }

@@ -14,6 +14,8 @@ struct ExecOptions {
   int threads = 0;            // 0: the cores that the process may use
   bool exact = false;         // no contraction of a*b+c across operators, and no Winograd
   bool generate_code = true;  // false: fused loops run in the portable interpreter, even on x86
+  // A thread takes part in a kernel only for this much predicted work: less does not repay waking it.
+  double seconds_for_thread = 6e-6;
 };
 
 // The scratch memory of one call. Calls that overlap need one each.

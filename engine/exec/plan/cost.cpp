@@ -1,0 +1,273 @@
+#include "engine/exec/plan/cost.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "engine/exec/plan/tiling.hpp"
+#include "engine/ir/geometry.hpp"
+
+namespace satura::exec {
+namespace {
+
+int lanes_of(const Machine& machine) { return static_cast<int>(machine.vector_lanes); }
+
+double vectors_in(int64_t count, const Machine& machine) { return divide_up(count, lanes_of(machine)); }
+
+// Arithmetic and traffic hide each other, though not wholly.
+double overlapped(double a, double b) { return std::max(a, b) + 0.3 * std::min(a, b); }
+
+// Counted in multiply-add instructions, of which two start in a cycle.
+double tile_seconds(int64_t rows, int64_t depth, int64_t columns, const Machine& machine) {
+  const int lanes = lanes_of(machine);
+  const auto panel = [&](int64_t vectors) {
+    if (vectors == 0) return 0.0;
+    const double tiles = divide_up(rows, tile_height(lanes, static_cast<int>(vectors)));
+    const double height = rows / tiles;
+    // A step waits for its multiply-adds, for its loads, or for the sums of the step before.
+    const double step = std::max({height * vectors, 1.3 * (height + vectors), 8.0});
+    return tiles * (depth * step + 4 * height * vectors + 40) + 60;
+  };
+  const int64_t width = panel_width(columns, lanes);
+  const int64_t whole = columns / width;
+  return (whole * panel(width / lanes) + panel(divide_up(columns % width, lanes))) * 2 * lanes / machine.product_flops;
+}
+
+double winograd_seconds(int size, const ConvolutionSizes& sizes, const Machine& machine) {
+  const int64_t tiles = sizes.images * divide_up(sizes.height, size) * divide_up(sizes.width, size);
+  const int64_t block = winograd_block(size, tiles, sizes.channels);
+  const double transforms = tiles * (vectors_in(sizes.channels, machine) + vectors_in(sizes.filters, machine) + 1);
+  const double products =
+      static_cast<double>(tiles) / block * tile_seconds(block, sizes.channels, sizes.filters, machine);
+  return winograd_points(size) * (products + 3 * transforms / machine.window_rate);
+}
+
+double sliding_seconds(const Sliding& work, int64_t images, int64_t channels, const Machine& machine) {
+  const double pixels = images * work.vertical.output * work.horizontal.output;
+  const double taps = work.vertical.kernel * work.horizontal.kernel;
+  return pixels * (vectors_in(channels, machine) * (taps + 2) + 6) / machine.window_rate;
+}
+
+struct Effort {
+  double flops = 0;
+  double seconds = 0;
+};
+
+// The arithmetic of each kind of work.
+struct EffortOf {
+  const Step& step;
+  const Machine& machine;
+
+  Effort operator()(const Elementwise&) const { return {}; }
+
+  Effort operator()(const Copy&) const {
+    double seconds = 0;
+    for (size_t i = 0; i < step.writes.size(); ++i) {
+      const View& from = step.reads[i];
+      const Order order = order_of(step.writes[i]);
+      const Walk read = walk_of(transposed(from, order));
+      const Walk written = walk_of(transposed(step.writes[i], order));
+      const int64_t run = read.empty() ? 1 : std::min(read[0].extent, written[0].extent);
+      const bool alike = from.dtype == step.writes[i].dtype && size_of(from.dtype) == 4 && run > 1;
+      const double for_each_run = alike && (read[0].stride == 0 || read[0].stride == 1)
+                                      ? vectors_in(run, machine) / machine.window_rate
+                                      : run / machine.element_rate / (alike && run >= 4 ? 3 : 1);
+      seconds += (for_each_run + 1 / machine.element_rate) * from.size() / run + machine.kernel_seconds / 2;
+    }
+    return {0, seconds};
+  }
+
+  Effort operator()(const Sliding& work) const {
+    const double taps = work.vertical.kernel * work.horizontal.kernel;
+    return {step.writes[0].size() * taps * (work.kind == WindowKind::Depthwise ? 2 : 1),
+            sliding_seconds(work, step.reads[0].shape[0], step.reads[0].shape[3], machine)};
+  }
+
+  Effort operator()(const Product& work) const {
+    const Shape& a = step.reads[0].shape;
+    const double batch = size_between(a, 0, work.batch_rank);
+    const int64_t rows = size_between(a, work.batch_rank, work.batch_rank + work.row_rank);
+    const int64_t depth = size_between(a, work.batch_rank + work.row_rank, a.size());
+    double seconds = batch * tile_seconds(rows, depth, work.columns, machine);
+    if (work.pool) {
+      seconds += sliding_seconds(*work.pool, rows / (work.pool->vertical.input * work.pool->horizontal.input),
+                                 work.columns, machine);
+    }
+    return {2 * batch * rows * depth * work.columns, seconds};
+  }
+
+  Effort operator()(const VectorProduct&) const {
+    const View& matrix = step.reads[1];
+    const bool by_dots = matrix.strides[matrix.rank() - 2] == 1;
+    const int64_t length = matrix.shape[matrix.rank() - (by_dots ? 2 : 1)];
+    const double lines = static_cast<double>(matrix.size()) / length;
+    return {2.0 * matrix.size(), lines * (1.5 * vectors_in(length, machine) + (by_dots ? 12 : 2)) / machine.loop_rate};
+  }
+
+  Effort operator()(const Winograd& work) const {
+    const Shape& x = step.reads[0].shape;
+    const ConvolutionSizes sizes{x[0], work.vertical.output, work.horizontal.output, x[3], step.writes[0].shape[1]};
+    return {18.0 * step.writes[0].size() * x[3], winograd_seconds(work.size, sizes, machine)};
+  }
+
+  Effort operator()(const WinogradWeights&) const {
+    return {4.0 * step.writes[0].size(), 4 * vectors_in(step.writes[0].size(), machine) / machine.window_rate};
+  }
+
+  Effort operator()(const Reduce&) const {
+    const Shape& x = step.reads[0].shape;
+    const double vectors = x[2] > 1 ? x[1] * vectors_in(x[2], machine) : vectors_in(x[1], machine) / 2 + 8;
+    return {1.0 * step.reads[0].size(), x[0] * vectors / machine.window_rate};
+  }
+
+  Effort operator()(const Normalize& work) const {
+    const Shape& x = step.reads[0].shape;
+    const double passes = work.function == RowFunction::Standardize ? 3 : 8;
+    return {2 * passes * x[0] * x[1], x[0] * (passes * vectors_in(x[1], machine) + 30) / machine.window_rate};
+  }
+
+  Effort operator()(const FindExtreme&) const {
+    return {1.0 * step.reads[0].size(), 2.0 * step.reads[0].size() / machine.element_rate};
+  }
+
+  Effort operator()(const Gather&) const {
+    const int64_t inner = step.reads[0].shape[2];
+    return {0, static_cast<double>(step.writes[0].size()) / inner * (6 + vectors_in(inner, machine)) /
+                   machine.element_rate};
+  }
+
+  Effort operator()(const Reference& work) const {
+    double elements = 0;
+    for (const auto* views : {&step.reads, &step.writes}) {
+      for (const View& view : *views) elements = std::max<double>(elements, view ? view.size() : 0);
+    }
+    return {elements, (elements + (work.op != nullptr ? 60 : 1)) / machine.reference_rate};
+  }
+};
+
+std::string sizes_text(const Shape& shape) { return shape.empty() ? "1" : fmt::format("{}", fmt::join(shape, "x")); }
+
+struct NameOf {
+  const Step& step;
+
+  std::string sized(std::string_view name) const { return fmt::format("{} {}", name, sizes_text(step.reads[0].shape)); }
+
+  std::string operator()(const Elementwise&) const {
+    Shape shape(step.loop->rows.rbegin(), step.loop->rows.rend());
+    shape.push_back(step.loop->columns);
+    return "loop " + sizes_text(shape);
+  }
+  std::string operator()(const Copy&) const {
+    return "copy " + sizes_text(std::ranges::max_element(step.writes, {}, &View::size)->shape);
+  }
+  std::string operator()(const Sliding& work) const {
+    return fmt::format("{} by {}x{}", sized(work.kind == WindowKind::Depthwise ? "depthwise" : "pool"),
+                       work.vertical.kernel, work.horizontal.kernel);
+  }
+  std::string operator()(const Product& work) const {
+    const Shape& a = step.reads[0].shape;
+    const size_t depth_axis = work.batch_rank + work.row_rank;
+    const int64_t batch = size_between(a, 0, work.batch_rank);
+    return fmt::format("{} {}{}x{} > {}{}", a.size() > depth_axis + 1 ? "convolution" : "product",
+                       batch > 1 ? fmt::format("{} of ", batch) : "", size_between(a, work.batch_rank, depth_axis),
+                       size_between(a, depth_axis, a.size()), work.columns, work.pool ? ", pooled" : "");
+  }
+  std::string operator()(const VectorProduct&) const {
+    return fmt::format("{} > {}", sized("vector product"), step.writes[0].shape.back());
+  }
+  std::string operator()(const Winograd& work) const {
+    return fmt::format("{} > {}", sized(fmt::format("winograd F({},3)", work.size)), step.writes[0].shape[1]);
+  }
+  std::string operator()(const WinogradWeights&) const { return sized("winograd weights"); }
+  std::string operator()(const Reduce&) const { return sized("reduce"); }
+  std::string operator()(const Normalize&) const { return sized("normalize"); }
+  std::string operator()(const FindExtreme&) const { return sized("find"); }
+  std::string operator()(const Gather&) const { return "gather " + sizes_text(step.writes[0].shape); }
+  std::string operator()(const Reference&) const { return "reference"; }
+};
+
+double stream_bytes(const Stream& stream) {
+  double bytes = size_of(stream.dtype);
+  for (const Run& run : stream.walk) bytes *= run.stride == 0 ? 1 : run.extent;
+  return bytes;
+}
+
+}  // namespace
+
+double traffic_seconds(double bytes, double footprint, const Machine& machine) {
+  // A cache serves all of a working set of half its size, and none of one of twice its size.
+  const auto missed = [&](double size) {
+    return footprint < size / 2 ? 0 : std::min(std::log2(2 * footprint / size) / 2, 1.0);
+  };
+  const double far = missed(machine.near_cache_bytes);
+  const double beyond = std::min(missed(machine.far_cache_bytes), far);
+  return bytes * ((1 - far) / machine.near_cache_bandwidth + (far - beyond) / machine.far_cache_bandwidth +
+                  beyond / machine.memory_bandwidth);
+}
+
+double three_by_three_seconds(int size, const ConvolutionSizes& sizes, const Machine& machine) {
+  const int64_t pixels = sizes.images * sizes.height * sizes.width;
+  const double weights = 4.0 * (size == 0 ? 9 : winograd_points(size)) * sizes.channels * sizes.filters;
+  const double padding = pixels * vectors_in(sizes.channels, machine) * 2 / machine.window_rate;
+  const double arithmetic = size == 0 ? tile_seconds(pixels, 9 * sizes.channels, sizes.filters, machine) + padding
+                                      : winograd_seconds(size, sizes, machine);
+  constexpr double kLayers = 16;  // whose weights share the caches
+  return overlapped(arithmetic, traffic_seconds(weights, kLayers * weights, machine));
+}
+
+double loop_seconds(const Program& program, double rows, int64_t columns, const Machine& machine) {
+  return rows * (instruction_cost(program) * vectors_in(columns, machine) + 8) / machine.loop_rate;
+}
+
+Pricer::Pricer(const Plan& plan, const Machine& machine) : plan_(plan), machine_(machine) {
+  std::vector<bool> counted(plan.buffers.size());
+  for (const Step& step : plan.steps) {
+    if (step.at_compile_time) continue;
+    for_each_buffer(step, [&](BufferId id) {
+      // A Gather touches only the rows that it picks.
+      const bool table = std::holds_alternative<Gather>(step.work) && id == step.reads[0].buffer;
+      if (counted[id] || table || plan.buffers[id].storage == Storage::Arena) return;
+      counted[id] = true;
+      lasting_bytes_ += plan.buffers[id].bytes;
+    });
+  }
+}
+
+KernelEstimate Pricer::price(const Step& step) const {
+  Effort effort = std::visit(EffortOf{step, machine_}, step.work);
+  double lasting = 0;
+  double passing = 0;
+  const auto count = [&](BufferId id, double bytes) {
+    if (id == kNoBuffer) return;
+    const Buffer& buffer = plan_.buffers[id];
+    (buffer.storage == Storage::Arena ? passing : lasting) += std::min<double>(bytes, buffer.bytes);
+  };
+  const bool gathers = std::holds_alternative<Gather>(step.work);
+  for (const View& view : step.reads) {
+    count(view.buffer,
+          gathers ? std::min(view.distinct_bytes(), step.writes[0].distinct_bytes()) : view.distinct_bytes());
+  }
+  for (const View& view : step.writes) count(view.buffer, view.distinct_bytes());
+  if (const std::optional<Loop>& loop = step.loop) {
+    const double rows = size_between(loop->rows, 0, loop->rows.size());
+    const auto computes = [](const Instruction& instruction) { return instruction.code > Code::Constant; };
+    effort.flops += rows * loop->columns * std::ranges::count_if(loop->program, computes);
+    effort.seconds +=
+        loop_seconds(loop->program, rows, loop->columns, machine_) + loop->streams.size() / machine_.element_rate;
+    for (const Stream& stream : loop->streams) count(stream.buffer, stream_bytes(stream));
+  }
+  const double traffic = traffic_seconds(lasting, lasting_bytes_ + passing, machine_) +
+                         traffic_seconds(passing, lasting + passing, machine_);
+  return {.flops = effort.flops,
+          .bytes = lasting + passing,
+          .seconds = machine_.kernel_seconds + overlapped(effort.seconds, traffic)};
+}
+
+KernelEstimate Pricer::describe(const Step& step) const {
+  KernelEstimate estimate = price(step);
+  estimate.name = std::visit(NameOf{step}, step.work);
+  estimate.operators.assign(step.operators.begin(), step.operators.end());
+  return estimate;
+}
+
+}  // namespace satura::exec

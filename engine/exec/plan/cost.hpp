@@ -1,0 +1,38 @@
+#pragma once
+
+#include "engine/exec/plan/plan.hpp"
+
+namespace satura::exec {
+
+// The time to move `bytes` that lie in a working set of `footprint` bytes.
+double traffic_seconds(double bytes, double footprint, const Machine& machine);
+
+struct ConvolutionSizes {
+  int64_t images;
+  int64_t height;  // of the result
+  int64_t width;
+  int64_t channels;
+  int64_t filters;
+};
+// By Winograd tiles of `size`, or directly if that is 0, as one layer among many.
+double three_by_three_seconds(int size, const ConvolutionSizes& sizes, const Machine& machine);
+
+// The arithmetic of a loop over this many rows, without its traffic.
+double loop_seconds(const Program& program, double rows, int64_t columns, const Machine& machine);
+
+// Prices the steps of one plan, for one thread.
+class Pricer {
+ public:
+  Pricer(const Plan& plan, const Machine& machine);
+
+  // Without the name and the operators.
+  KernelEstimate price(const Step& step) const;
+  KernelEstimate describe(const Step& step) const;
+
+ private:
+  const Plan& plan_;
+  const Machine& machine_;
+  double lasting_bytes_ = 0;  // of weights, arguments and outputs, which a call passes over once
+};
+
+}  // namespace satura::exec

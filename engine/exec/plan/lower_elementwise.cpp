@@ -1,0 +1,181 @@
+// The elementwise operators, each as a formula in the primitives of a fused loop.
+#include <algorithm>
+#include <numbers>
+#include <unordered_map>
+
+#include "engine/exec/fused/math.hpp"
+#include "engine/exec/plan/lowering.hpp"
+
+namespace satura::exec {
+namespace {
+
+using OperatorFormula = Term (*)(Terms x, const Use& use);
+
+Term unit_clamp(Term x) { return minimum(maximum(x, 0.0F), 1.0F); }
+
+Term leaky(Term x, Term below_zero) { return choose(x < 0.0F, below_zero, x); }
+
+Term gelu(Terms x, const Use& use) {
+  if (use.attributes.text("approximate") == "tanh") {
+    // (1 + tanh(y)) / 2 is sigmoid(2 y).
+    constexpr float kScale = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
+    return x[0] * sigmoid(mul_add(x[0] * x[0], kScale * 0.044715F, kScale) * x[0]);
+  }
+  return x[0] * mul_add(error_function(x[0] * (1 / std::numbers::sqrt2_v<float>)), 0.5F, 0.5F);
+}
+
+Term is_infinite(Terms x, const Use& use) {
+  const auto test = [&](std::string_view flag, float value) {
+    return equal(x[0], use.attributes.integer(flag) != 0 ? value : std::numeric_limits<float>::quiet_NaN());
+  };
+  const Term negative = test("detect_negative", -kInfinity);
+  return negative | test("detect_positive", kInfinity);
+}
+
+Term cast_formula(Terms x, const Use& use) {
+  if (use.operands[0].dtype == use.dtype()) return x[0];
+  return use.dtype() == DType::Bool ? unequal(x[0], 0.0F) : x[0] & 1.0F;
+}
+
+Term sign(Terms x, const Use&) {
+  const Term otherwise = choose(x[0] < 0.0F, -1.0F, x[0] + 0.0F);
+  return choose(0.0F < x[0], 1.0F, otherwise);
+}
+
+template <Code kCode>
+Term unary_primitive(Terms x, const Use&) {
+  return emit(kCode, {x[0]});
+}
+
+template <Code kCode>
+Term binary_primitive(Terms x, const Use&) {
+  return emit(kCode, {x[0], x[1]});
+}
+
+template <Term (*kFunction)(Term)>
+Term unary_function(Terms x, const Use&) {
+  return kFunction(x[0]);
+}
+
+template <Term (*kFunction)(Term, Term)>
+Term binary_function(Terms x, const Use&) {
+  return kFunction(x[0], x[1]);
+}
+
+OperatorFormula find_formula(std::string_view op) {
+  static const std::unordered_map<std::string_view, OperatorFormula> kFormulas = {
+      {"Add", binary_primitive<Code::Add>},
+      {"Sum", binary_primitive<Code::Add>},
+      {"Sub", binary_primitive<Code::Sub>},
+      {"Mul", binary_primitive<Code::Mul>},
+      {"Div", binary_primitive<Code::Div>},
+      {"Max", binary_function<maximum>},
+      {"Min", binary_function<minimum>},
+      {"Pow", binary_function<power>},
+      {"Abs", unary_function<absolute>},
+      {"Neg", [](Terms x, const Use&) { return -x[0]; }},
+      {"Sign", sign},
+      {"Reciprocal", [](Terms x, const Use&) { return 1.0F / x[0]; }},
+      {"Sqrt", unary_primitive<Code::Sqrt>},
+      {"Floor", unary_primitive<Code::Floor>},
+      {"Ceil", unary_primitive<Code::Ceil>},
+      {"Round", unary_primitive<Code::Round>},
+      {"Sin", unary_primitive<Code::Sin>},
+      {"Cos", unary_primitive<Code::Cos>},
+      {"Exp", unary_function<exponential>},
+      {"Log", unary_function<logarithm>},
+      {"Tanh", unary_function<hyperbolic_tangent>},
+      {"Erf", unary_function<error_function>},
+      {"Sigmoid", unary_function<sigmoid>},
+      {"Softplus", unary_function<softplus>},
+      {"Softsign", [](Terms x, const Use&) { return x[0] / (absolute(x[0]) + 1.0F); }},
+      {"Mish", [](Terms x, const Use&) { return x[0] * hyperbolic_tangent(softplus(x[0])); }},
+      {"Gelu", gelu},
+      {"Relu", [](Terms x, const Use&) { return maximum(x[0], 0.0F); }},
+      {"Clip", [](Terms x, const Use&) { return minimum(maximum(x[0], x[1]), x[2]); }},
+      {"LeakyRelu", [](Terms x, const Use& use) { return leaky(x[0], x[0] * use.attributes.real("alpha")); }},
+      {"PRelu", [](Terms x, const Use&) { return leaky(x[0], x[0] * x[1]); }},
+      {"Elu", [](Terms x, const Use& use) { return leaky(x[0], exp_minus_one(x[0]) * use.attributes.real("alpha")); }},
+      {"Selu",
+       [](Terms x, const Use& use) {
+         return leaky(x[0], exp_minus_one(x[0]) * use.attributes.real("alpha")) * use.attributes.real("gamma");
+       }},
+      {"HardSigmoid",
+       [](Terms x, const Use& use) {
+         return unit_clamp(mul_add(x[0], use.attributes.real("alpha"), use.attributes.real("beta")));
+       }},
+      {"HardSwish", [](Terms x, const Use&) { return x[0] * unit_clamp(mul_add(x[0], 1.0F / 6, 0.5F)); }},
+      {"Less", [](Terms x, const Use&) { return x[0] < x[1]; }},
+      {"LessOrEqual", [](Terms x, const Use&) { return x[0] <= x[1]; }},
+      {"Greater", [](Terms x, const Use&) { return x[1] < x[0]; }},
+      {"GreaterOrEqual", [](Terms x, const Use&) { return x[1] <= x[0]; }},
+      {"Equal",
+       [](Terms x, const Use& use) {
+         return use.operands[0].dtype == DType::Bool ? ~(x[0] ^ x[1]) : equal(x[0], x[1]);
+       }},
+      {"IsNaN", [](Terms x, const Use&) { return unequal(x[0], x[0]); }},
+      {"IsInf", is_infinite},
+      {"Not", [](Terms x, const Use&) { return ~x[0]; }},
+      {"And", binary_primitive<Code::And>},
+      {"Or", binary_primitive<Code::Or>},
+      {"Xor", binary_primitive<Code::Xor>},
+      {"Where", [](Terms x, const Use&) { return choose(x[0], x[1], x[2]); }},
+  };
+  const auto found = kFormulas.find(op);
+  return found != kFormulas.end() ? found->second : nullptr;
+}
+
+bool fits_lanes(DType dtype) { return dtype == DType::Float32 || dtype == DType::Bool; }
+
+Views apply_formula(PlanBuilder& builder, const Use& use, std::span<const View> operands, OperatorFormula formula,
+                    const Placement& placement) {
+  const auto bound = [&use, formula](Terms x) { return formula(x, use); };
+  return {builder.add_elementwise(use.dtype(), use.shape(), operands, bound, placement)};
+}
+
+Views lower_cast(PlanBuilder& builder, const Use& use) {
+  const View& operand = use.operands[0];
+  if (operand.dtype == use.dtype()) return {operand};
+  if (fits_lanes(operand.dtype) && fits_lanes(use.dtype())) {
+    return apply_formula(builder, use, {&operand, 1}, cast_formula, use.placement);
+  }
+  if (!is_computable(operand.dtype) || !is_computable(use.dtype())) return {};
+  return {builder.copy_of(operand, order_of(operand), use.dtype())};
+}
+
+// Two operands at a time, which fusion joins again.
+Views lower_variadic(PlanBuilder& builder, const Use& use, OperatorFormula formula, const Placement& placement) {
+  std::array<View, 2> pair = {broadcast_to(use.operands[0], use.shape())};
+  for (size_t i = 1; i < use.operands.size(); ++i) {
+    pair[1] = use.operands[i];
+    pair[0] = apply_formula(builder, use, pair, formula, i + 1 == use.operands.size() ? placement : Placement())[0];
+  }
+  return {pair[0]};
+}
+
+}  // namespace
+
+Views lower_elementwise(PlanBuilder& builder, const Use& use) {
+  const std::string_view op = use.op.name;
+  if (op == "Cast" || op == "CastLike") return lower_cast(builder, use);
+  const OperatorFormula formula = find_formula(op == "Mean" ? "Sum" : op);
+  if (formula == nullptr || !fits_lanes(use.dtype())) return {};
+  if (op == "Pow" && is_integer(use.operands[1].dtype)) {
+    const View& exponent = use.operands[1];
+    const std::array operands = {use.operands[0], use.value(1)
+                                                      ? builder.add_constant(use.value(1).cast(DType::Float32))
+                                                      : builder.copy_of(exponent, order_of(exponent), DType::Float32)};
+    return apply_formula(builder, use, operands, formula, use.placement);
+  }
+  if (!std::ranges::all_of(use.operands, fits_lanes, &View::dtype)) return {};
+  if (op == "Mean") {
+    const auto count = static_cast<float>(use.operands.size());
+    const View sum = lower_variadic(builder, use, formula, {})[0];
+    return {computed(
+        builder, use.shape(), {sum}, [count](Terms x) { return x[0] / count; }, use.placement)};
+  }
+  if (use.op.max_operands == Operator::kAny) return lower_variadic(builder, use, formula, use.placement);
+  return apply_formula(builder, use, use.operands, formula, use.placement);
+}
+
+}  // namespace satura::exec

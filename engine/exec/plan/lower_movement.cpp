@@ -1,0 +1,167 @@
+// The operators that only move elements. Most become views, and cost nothing.
+#include <algorithm>
+#include <numeric>
+
+#include "engine/exec/fused/math.hpp"
+#include "engine/exec/plan/lowering.hpp"
+#include "engine/ir/geometry.hpp"
+
+namespace satura::exec {
+namespace {
+
+Views lower_transpose(PlanBuilder&, const Use& use) {
+  return {transposed(use.operands[0], use.attributes.ints("perm"))};
+}
+
+Views lower_expand(PlanBuilder&, const Use& use) { return {broadcast_to(use.operands[0], use.shape())}; }
+
+Views lower_index(PlanBuilder&, const Use& use) {
+  return {without_axis(use.operands[0], 0, use.attributes.integer("index"))};
+}
+
+Views lower_constant_of_shape(PlanBuilder& builder, const Use& use) {
+  return {broadcast_to(builder.add_constant(use.attributes.tensor("value").reshaped({})), use.shape())};
+}
+
+// One that draws random numbers has a side effect, and does not come here.
+Views lower_dropout(PlanBuilder& builder, const Use& use) {
+  return {use.operands[0], broadcast_to(builder.add_constant(Tensor::scalar(true)), use.shape())};
+}
+
+Views lower_slice(PlanBuilder&, const Use& use) {
+  if (!use.value(1) || !use.value(2) || !use.value(3) || !use.value(4)) return {};
+  View view = use.operands[0];
+  const auto ranges = slice_ranges(view.shape, use.value(1), use.value(2), use.value(3), use.value(4));
+  for (size_t axis = 0; axis < ranges.size(); ++axis) {
+    view = sliced(view, axis, ranges[axis].start, ranges[axis].count, ranges[axis].step);
+  }
+  return {view};
+}
+
+Views lower_split(PlanBuilder&, const Use& use) {
+  if (!use.value(1)) return {};
+  Views parts;
+  int64_t start = 0;
+  for (const int64_t size : use.value(1).to_ints()) {
+    parts.push_back(sliced(use.operands[0], use.axis(), start, size));
+    start += size;
+  }
+  return parts;
+}
+
+// Copies the parts that were not computed in their places.
+View joined(PlanBuilder& builder, const Use& use, std::span<const View> parts, size_t axis) {
+  const View& largest = *std::ranges::max_element(parts, {}, &View::distinct_bytes);
+  const Order order = order_of(largest);
+  View whole = builder.allocate(use.dtype(), use.shape(), order, parts, use.placement);
+  Step step{Copy{}};
+  int64_t start = 0;
+  for (const View& part : parts) {
+    View target = sliced(whole, axis, start, part.shape[axis]);
+    start += part.shape[axis];
+    if (part.size() == 0 || stream_of(part) == stream_of(target)) continue;
+    step.reads.push_back(part);
+    step.writes.push_back(std::move(target));
+  }
+  if (!step.reads.empty()) builder.add_step(std::move(step));
+  return whole;
+}
+
+Views lower_concat(PlanBuilder& builder, const Use& use) { return {joined(builder, use, use.operands, use.axis())}; }
+
+Views lower_array(PlanBuilder& builder, const Use& use) {
+  std::vector<View> parts;
+  parts.reserve(use.operands.size());
+  for (const View& operand : use.operands) parts.push_back(with_axis(operand, 0, 1, operand.size()));
+  return {joined(builder, use, parts, 0)};
+}
+
+Views lower_tile(PlanBuilder& builder, const Use& use) {
+  View view = use.operands[0];
+  for (size_t axis = view.rank(); axis-- > 0;) view = with_axis(view, axis, use.shape()[axis] / view.shape[axis]);
+  return {with_shape(builder, view, use.shape())};
+}
+
+View gathered(PlanBuilder& builder, const View& data, size_t axis, const View& indices, const Shape& shape) {
+  const auto [outer, length, inner] = split_at(data.shape, axis);
+  const std::array sources = {
+      with_shape(builder, builder.in_order(data, row_major(data.rank())), {outer, length, inner}),
+      builder.in_order(indices, row_major(indices.rank()))};
+  View result = builder.allocate(data.dtype, shape, row_major(shape.size()), sources);
+  builder.add_step({Gather{}, {sources[0], sources[1]}, {result}});
+  return result;
+}
+
+Views lower_gather(PlanBuilder& builder, const Use& use) {
+  const View& data = use.operands[0];
+  const int64_t length = data.shape[use.axis()];
+  if (const Tensor indices = use.value(1); indices && indices.size() == 1) {
+    const int64_t index = indices.to_ints()[0];
+    if (index >= -length && index < length) {
+      return {with_shape(builder, without_axis(data, use.axis(), index < 0 ? index + length : index), use.shape())};
+    }
+  }
+  return {gathered(builder, data, use.axis(), use.operands[1], use.shape())};
+}
+
+Views lower_pad(PlanBuilder& builder, const Use& use) {
+  if (!use.value(1) || use.has(3)) return {};
+  View view = use.operands[0];
+  const Shape pads = use.value(1).to_ints();
+  const auto middle = pads.begin() + static_cast<int64_t>(view.rank());
+  if (use.attributes.text("mode") == "constant") {
+    const View fill = with_shape(builder, use.operands[2], {});
+    return {padded(builder, view, {pads.begin(), middle}, {middle, pads.end()}, fill, order_of(view))};
+  }
+  if (view.size() == 0 || std::ranges::any_of(pads, [](int64_t pad) { return pad < 0; })) return {};
+  for (size_t axis = 0; axis < view.rank(); ++axis) {
+    if (view.shape[axis] == use.shape()[axis]) continue;
+    // Padding the positions themselves shows where each element comes from.
+    const std::array positions = {Tensor::ints(row_major(view.shape[axis])),
+                                  Tensor::ints({pads[axis], pads[axis + view.rank()]})};
+    const Tensor sources = evaluate(use.op, use.attributes, positions)[0];
+    Shape shape = view.shape;
+    shape[axis] = use.shape()[axis];
+    view = gathered(builder, view, axis, builder.add_constant(sources), shape);
+  }
+  return {view};
+}
+
+Views lower_trilu(PlanBuilder& builder, const Use& use) {
+  const Shape& shape = use.shape();
+  const int64_t rows = shape[shape.size() - 2];
+  const int64_t columns = shape.back();
+  if (rows + columns > (1 << 24)) return {};  // floats must hold the diagonals' numbers
+  std::vector<float> diagonals(rows + columns - 1);
+  std::iota(diagonals.begin(), diagonals.end(), static_cast<float>(1 - rows));
+  View diagonal = builder.add_constant(Tensor::of<float>({rows + columns - 1}, diagonals));
+  diagonal = with_axis(sliced(diagonal, 0, rows - 1, columns), 0, rows, -1);
+  const View limit = use.has(1) ? builder.copy_of(with_shape(builder, use.operands[1], {}), {}, DType::Float32)
+                                : scalar_constant(builder, 0);
+  const bool upper = use.attributes.integer("upper") != 0;
+  const auto formula = [upper](Terms x) { return x[0] & (upper ? x[2] <= x[1] : x[1] <= x[2]); };
+  return {computed(builder, shape, {use.operands[0], diagonal, limit}, formula, use.placement)};
+}
+
+}  // namespace
+
+std::span<const LoweringEntry> movement_lowerings() {
+  static constexpr LoweringEntry kEntries[] = {
+      {"Transpose", lower_transpose, false},
+      {"Expand", lower_expand, false},
+      {"Index", lower_index, false},
+      {"ConstantOfShape", lower_constant_of_shape, false},
+      {"Dropout", lower_dropout, false},
+      {"Slice", lower_slice, false},
+      {"Split", lower_split, false},
+      {"Concat", lower_concat, false},
+      {"Array", lower_array, false},
+      {"Tile", lower_tile, false},
+      {"Gather", lower_gather, false},
+      {"Pad", lower_pad, false},
+      {"Trilu", lower_trilu},
+  };
+  return kEntries;
+}
+
+}  // namespace satura::exec

@@ -1,0 +1,166 @@
+// MatMul, Gemm and Dot.
+#include <algorithm>
+
+#include "engine/exec/fused/math.hpp"
+#include "engine/exec/plan/lowering.hpp"
+#include "engine/exec/plan/tiling.hpp"
+#include "engine/ir/geometry.hpp"
+
+namespace satura::exec {
+namespace {
+
+Order last_two_swapped(size_t rank) {
+  Order order = row_major(rank);
+  std::swap(order[rank - 2], order[rank - 1]);
+  return order;
+}
+
+View flipped(const View& matrix) { return transposed(matrix, last_two_swapped(matrix.rank())); }
+
+Shape followed_by(Shape shape, std::initializer_list<Dim> dims) {
+  shape.insert(shape.end(), dims);
+  return shape;
+}
+
+// Each row of `a` times `b`, which is read where it lies, by rows or by columns.
+View vector_products(PlanBuilder& builder, View a, View b, const Shape& batch) {
+  const int64_t rows = a.shape[a.rank() - 2];
+  const int64_t depth = a.shape.back();
+  const int64_t columns = b.shape.back();
+  if (!a.is_contiguous_along(a.rank() - 1)) a = builder.in_order(a, row_major(a.rank()));
+  if (builder.is_constant(b) || (b.strides.back() != 1 && b.strides[b.rank() - 2] != 1)) {
+    const bool by_columns = depth >= std::min<int64_t>(columns, 64);
+    b = builder.in_order(b, by_columns ? last_two_swapped(b.rank()) : row_major(b.rank()));
+  }
+  const std::array sources = {broadcast_to(a, followed_by(batch, {rows, depth})),
+                              broadcast_to(with_axis(b, b.rank() - 2), followed_by(batch, {rows, depth, columns}))};
+  View result =
+      builder.allocate(DType::Float32, followed_by(batch, {rows, columns}), row_major(batch.size() + 2), sources);
+  builder.add_head({VectorProduct{}, {sources[0], sources[1]}, {result}});
+  return result;
+}
+
+// The panels of `b`, which is packed only if that pays.
+View panels_of(PlanBuilder& builder, const View& b, int64_t rows) {
+  const int lanes = builder.options().lanes();
+  const size_t last = b.rank() - 1;
+  const int64_t columns = b.shape[last];
+  const int64_t depth = b.shape[last - 1];
+  const bool readable = b.strides[last] == 1 && columns % lanes == 0;
+  if (builder.is_constant(b) || !readable || (rows > 12 && depth > 128 && b.strides[last - 1] > 128)) {
+    return packed(builder, b, b.rank() - 2);
+  }
+  const int64_t width = panel_width(columns, lanes);
+  return with_axis(sliced(b, last, 0, width), last - 1, divide_up(columns, width), width);
+}
+
+View tiled_product(PlanBuilder& builder, View a, const View& b, const Shape& batch, const Use* use) {
+  const int64_t rows = a.shape[a.rank() - 2];
+  const int64_t depth = a.shape.back();
+  const int64_t columns = b.shape.back();
+  // Each pass over a large transposed operand would miss the cache.
+  if (!a.is_contiguous_along(a.rank() - 1) && rows * depth > 16384 && columns > 64) {
+    a = builder.in_order(a, row_major(a.rank()));
+  }
+  a = broadcast_to(a, followed_by(batch, {rows, depth}));
+  Order order = row_major(a.rank());
+  const bool shared = b.size() == depth * columns;
+  if (!shared && use != nullptr && use->wanted_order && use->wanted_order->back() == order.back()) {
+    order = *use->wanted_order;
+  }
+  View result = builder.allocate(DType::Float32, followed_by(batch, {rows, columns}), order, std::array{a, b},
+                                 use != nullptr ? use->placement : Placement());
+  View panels = panels_of(builder, b, shared ? a.size() / depth : rows);
+  const Shape panel_shape(panels.shape.end() - 3, panels.shape.end());
+  if (shared) {  // one tall product
+    panels = with_axis(axes_between(panels, panels.rank() - 3, panels.rank()), 0);
+    const View written = with_shape(builder, result, {a.size() / depth, columns});
+    builder.add_head({Product{1, a.rank() - 1, columns}, {with_axis(a, 0), panels}, {written}});
+  } else {
+    panels = broadcast_to(panels, followed_by(batch, {panel_shape[0], panel_shape[1], panel_shape[2]}));
+    builder.add_head({Product{batch.size() + 1, 1, columns},
+                      {with_axis(a, batch.size()), with_axis(panels, batch.size())},
+                      {result}});
+  }
+  return result;
+}
+
+// Of operands with two axes or more. `use` says where the result should lie.
+View matrix_product(PlanBuilder& builder, const View& a, const View& b, const Use* use) {
+  const Shape batch =
+      broadcast(axes_between(a, 0, a.rank() - 2).shape, axes_between(b, 0, b.rank() - 2).shape).value_or(Shape{});
+  const int64_t rows = a.shape[a.rank() - 2];
+  const int64_t depth = a.shape.back();
+  const int64_t columns = b.shape.back();
+  if (depth == 1) {
+    const Shape shape = followed_by(batch, {rows, columns});
+    return computed(
+        builder, shape, {a, b}, [](Terms x) { return x[0] * x[1]; }, use != nullptr ? use->placement : Placement());
+  }
+  if (columns == 1) return flipped(vector_products(builder, flipped(b), flipped(a), batch));
+  const int64_t rows_for_each = b.size() == depth * columns ? a.size() / depth : rows;
+  if (rows_for_each <= (builder.is_constant(b) ? 1 : 2)) return vector_products(builder, a, b, batch);
+  return tiled_product(builder, a, b, batch, use);
+}
+
+Views lower_matmul(PlanBuilder& builder, const Use& use) {
+  const View& a = use.operands[0];
+  const View& b = use.operands[1];
+  const bool matrices = a.rank() > 1 && b.rank() > 1;
+  const View product = matrix_product(builder, a.rank() == 1 ? with_axis(a, 0) : a, b.rank() == 1 ? with_axis(b, 1) : b,
+                                      matrices ? &use : nullptr);
+  return {matrices ? product : with_shape(builder, product, use.shape())};
+}
+
+Views lower_gemm(PlanBuilder& builder, const Use& use) {
+  const auto operand = [&](size_t index, std::string_view flag) {
+    return use.attributes.integer(flag) != 0 ? flipped(use.operands[index]) : use.operands[index];
+  };
+  const float alpha = use.attributes.real("alpha");
+  const float beta = use.has(2) ? use.attributes.real("beta") : 0;
+  const bool plain = alpha == 1 && !use.has(2);
+  const View product = matrix_product(builder, operand(0, "transA"), operand(1, "transB"), plain ? &use : nullptr);
+  if (plain) return {product};
+  const auto formula = [alpha, beta](Terms x) {
+    const Term scaled = alpha == 1 ? x[0] : x[0] * alpha;
+    return x.size() == 1 ? scaled : scaled + (beta == 1 ? x[1] : x[1] * beta);
+  };
+  if (!use.has(2)) return {computed(builder, use.shape(), {product}, formula, use.placement)};
+  return {computed(builder, use.shape(), {product, use.operands[2]}, formula, use.placement)};
+}
+
+}  // namespace
+
+View packed(PlanBuilder& builder, const View& matrix, size_t batch_rank) {
+  const int lanes = builder.options().lanes();
+  return builder.remembered(matrix, {-1, static_cast<int64_t>(batch_rank)}, [&] {
+    const size_t last = matrix.rank() - 1;
+    const int64_t columns = matrix.shape[last];
+    const int64_t width = panel_width(columns, lanes);
+    // Both sides as [batch..., panels, depth..., width].
+    View from =
+        with_axis(sliced(matrix, last, 0, width), batch_rank, divide_up(columns, width), width * matrix.strides[last]);
+    const View to = builder.allocate(DType::Float32, from.shape, row_major(from.rank()), {&matrix, 1});
+    Step step{Copy{}};
+    const auto copy = [&](const View& source, int64_t panel, int64_t panels, int64_t column, int64_t count) {
+      if (panels == 0 || count == 0) return;
+      step.reads.push_back(sliced(sliced(source, batch_rank, panel, panels), last + 1, column, count));
+      step.writes.push_back(sliced(sliced(to, batch_rank, panel, panels), last + 1, column, count));
+    };
+    const int64_t whole = columns / width;
+    const int64_t rest = columns % width;
+    copy(from, 0, whole, 0, width);
+    copy(from, whole, 1, 0, rest);
+    copy(broadcast_to(scalar_constant(builder, 0), to.shape), whole, 1, rest, round_up(rest, lanes) - rest);
+    builder.add_step(std::move(step));
+    const int64_t depth = size_between(matrix.shape, batch_rank, last);
+    return with_shape(builder, to, followed_by(axes_between(to, 0, batch_rank + 1).shape, {depth, width}));
+  });
+}
+
+std::span<const LoweringEntry> product_lowerings() {
+  static constexpr LoweringEntry kEntries[] = {{"MatMul", lower_matmul}, {"Dot", lower_matmul}, {"Gemm", lower_gemm}};
+  return kEntries;
+}
+
+}  // namespace satura::exec

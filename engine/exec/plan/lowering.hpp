@@ -1,0 +1,61 @@
+#pragma once
+
+#include "engine/exec/plan/builder.hpp"
+
+// From one node to steps and views.
+namespace satura::exec {
+
+// A node with static shapes, none of whose results is empty.
+struct Use {
+  const Operator& op;
+  const Attributes& attributes;
+  std::span<const View> operands;
+  OperandInfos infos;
+  std::span<const Type* const> results;  // null where omitted
+  Placement placement;                   // of the first result
+  std::optional<Order> wanted_order;     // in which its only reader would like it
+
+  const Shape& shape(size_t result = 0) const { return *results[result]->shape; }
+  DType dtype() const { return results[0]->dtype; }
+  bool has(size_t operand) const { return operand < operands.size() && operands[operand]; }
+  bool wants(size_t result) const { return result < results.size() && results[result] != nullptr; }
+  // Null unless the operand's value is known.
+  Tensor value(size_t operand) const { return has(operand) ? infos[operand]->value : Tensor(); }
+  size_t axis() const { return static_cast<size_t>(attributes.integer("axis")); }
+};
+
+using Views = SmallVector<View, 1>;
+// Returns no views, having added nothing, to leave the node to reference evaluation.
+using Lowering = Views (*)(PlanBuilder&, const Use&);
+
+struct LoweringEntry {
+  std::string_view op;
+  Lowering lower;
+  bool floats_only = true;  // the first operand is float32, and no operand is empty
+};
+std::span<const LoweringEntry> movement_lowerings();
+std::span<const LoweringEntry> product_lowerings();
+std::span<const LoweringEntry> reduction_lowerings();
+std::span<const LoweringEntry> window_lowerings();
+Views lower_elementwise(PlanBuilder& builder, const Use& use);
+
+// The node's results, by a kernel if it has one, and otherwise by reference evaluation.
+Views lower(PlanBuilder& builder, const Use& use);
+Views lower_to_reference(PlanBuilder& builder, const Operator* op, const Attributes& attributes,
+                         std::span<const View> operands, std::span<const Type* const> results);
+
+// These copy only if they must.
+View with_shape(PlanBuilder& builder, const View& view, const Shape& shape);
+// As [rows, columns], with the elements of a row side by side.
+View as_rows(PlanBuilder& builder, const View& view, int64_t columns);
+// `view` inside a border of `fill`, a scalar. A negative amount cuts.
+View padded(PlanBuilder& builder, View view, const Shape& before, const Shape& after, const View& fill,
+            const Order& order);
+View scalar_constant(PlanBuilder& builder, float value);
+// A float32 result of add_elementwise.
+View computed(PlanBuilder& builder, const Shape& shape, std::initializer_list<View> operands, const Formula& formula,
+              const Placement& placement = {});
+// Takes a matrix [batch..., depth..., columns] to panels [batch..., panels, depth, width].
+View packed(PlanBuilder& builder, const View& matrix, size_t batch_rank);
+
+}  // namespace satura::exec

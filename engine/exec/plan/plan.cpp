@@ -1,0 +1,189 @@
+// The walk over the graph: what each node becomes, and where its result should lie.
+#include <algorithm>
+#include <unordered_map>
+
+#include "engine/exec/plan/lowering.hpp"
+#include "engine/ir/geometry.hpp"
+#include "engine/ir/transform.hpp"
+
+namespace satura::exec {
+namespace {
+
+// A constant expression this large, and much larger than its operands, is computed on each call and not kept.
+constexpr int64_t kHugeConstantBytes = int64_t{64} << 20;
+
+bool is_plannable(const Type& type) { return type.is_static() && size_of(type.dtype) > 0; }
+
+// A static type in place of any other, for the estimates.
+Type nominal(const Type& type) {
+  Shape shape = type.shape.value_or(Shape{kNominalDim});
+  int64_t count = 1;
+  for (Dim& dim : shape) {
+    if (is_symbol(dim)) dim = count < (1 << 24) ? kNominalDim : 1;
+    count *= std::max<Dim>(dim, 1);
+  }
+  return {size_of(type.dtype) > 0 ? type.dtype : DType::Float32, shape};
+}
+
+class Planner {
+ public:
+  Planner(const Graph& graph, const PlanOptions& options)
+      : graph_(graph), live_(live_values(graph)), builder_(options), views_(graph.values().size()) {}
+
+  Plan plan() && {
+    for (const auto ids : {graph_.inputs(), graph_.parameters()}) {
+      for (const ValueId id : ids) {
+        const Type type = checked_type(id);
+        views_[index_of(id)] = builder_.add_argument(type.dtype, *type.shape);
+      }
+    }
+    study_readers();
+    for (const Node& node : graph_.nodes()) {
+      if (runs(node)) add_node(node);
+    }
+    builder_.begin_operator({}, false);
+    for (const Output& output : graph_.outputs()) builder_.add_output(view_of(output.value));
+    Plan plan = std::move(builder_).finish();
+    plan.refused = std::move(refused_);
+    plan.unknown_shape = std::move(unknown_shape_);
+    return plan;
+  }
+
+ private:
+  // Where a value lies in the result of a Concat that reads it.
+  struct Home {
+    ValueId whole;
+    size_t axis;
+    int64_t start;
+  };
+
+  bool is_needed(ValueId id) const { return id != kNoValue && live_[index_of(id)]; }
+
+  bool runs(const Node& node) const {
+    return node.side_effect ||
+           std::ranges::any_of(node.results, [&](ValueId id) { return is_needed(id) && !graph_[id].info.value; });
+  }
+
+  Type checked_type(ValueId id) {
+    const Type& type = graph_.type(id);
+    if (is_plannable(type)) return type;
+    if (unknown_shape_.empty()) {
+      const Node* node = graph_.producer(id);
+      unknown_shape_ =
+          (node != nullptr ? "the result of " + std::string(node->op_name()) : '"' + graph_[id].name + '"') + " is " +
+          to_string(type);
+    }
+    return nominal(type);
+  }
+
+  const View& view_of(ValueId id) {
+    View& view = views_[index_of(id)];
+    if (view) return view;
+    if (const Tensor& value = graph_[id].info.value) return view = builder_.add_constant(value);
+    const Type type = checked_type(id);  // a constant of a type that no Tensor holds
+    return view = builder_.add_buffer(Storage::Constant, type.dtype, *type.shape, row_major(type.shape->size()));
+  }
+
+  void study_readers() {
+    for (const Node& node : graph_.nodes()) {
+      if (node.side_effect || !runs(node) || node.results[0] == kNoValue || !is_plannable(graph_.type(node.results[0])))
+        continue;
+      if (node.is("Transpose")) wanted_orders_.try_emplace(node.operands[0], node.attributes.ints("perm"));
+      if (!node.is("Concat")) continue;
+      Home home{node.results[0], static_cast<size_t>(node.attributes.integer("axis")), 0};
+      for (const ValueId id : node.operands) {
+        if (!is_plannable(graph_.type(id))) break;
+        homes_.try_emplace(id, home);
+        home.start += (*graph_.type(id).shape)[home.axis];
+      }
+    }
+  }
+
+  // The value's part of the Concat that reads it, if rows written in `order` have one pitch there.
+  std::optional<View> place(ValueId id, const Order& order) {
+    std::vector<ValueId> chain = {id};
+    while (!wholes_.contains(chain.back()) && homes_.contains(chain.back()))
+      chain.push_back(homes_[chain.back()].whole);
+    const Type& outermost = graph_.type(chain.back());
+    if (!wholes_.contains(chain.back())) {
+      wholes_[chain.back()] = builder_.add_buffer(Storage::Arena, outermost.dtype, *outermost.shape, order);
+    }
+    View view = wholes_[chain.back()];
+    for (size_t i = chain.size() - 1; i-- > 0;) {
+      const Home& home = homes_[chain[i]];
+      view = sliced(view, home.axis, home.start, (*graph_.type(chain[i]).shape)[home.axis]);
+      if (i > 0) wholes_[chain[i]] = view;
+    }
+    const Walk walk = walk_of(transposed(view, order));
+    const bool in_rows = walk.size() <= 1 || (walk.size() == 2 && walk[0].extent == view.shape[order.back()]);
+    if (wholes_.contains(id) || (in_rows && (walk.empty() || walk[0].stride == 1))) return view;
+    return std::nullopt;
+  }
+
+  bool may_fold(const Node& node, std::span<const View> operands, std::span<const Type> results) const {
+    int64_t read = 0;
+    int64_t written = 0;
+    for (const View& view : operands) read += view ? view.distinct_bytes() : 0;
+    for (const Type& type : results) written += element_count(*type.shape) * static_cast<int64_t>(size_of(type.dtype));
+    const bool huge = written > kHugeConstantBytes && written > 4 * read &&
+                      std::ranges::all_of(operands, [&](const View& view) { return builder_.is_constant(view); });
+    return !node.side_effect && !huge;
+  }
+
+  Views lower_node(const Node& node, std::span<const View> operands, std::span<const Type* const> results) {
+    const auto infos = graph_.operand_infos(node.operands);
+    const OperandInfos known(infos.data(), infos.size());
+    const bool can_run = node.op != nullptr && can_evaluate(*node.op, node.attributes, known);
+    const auto plannable = [&](ValueId id) { return id == kNoValue || is_plannable(graph_.type(id)); };
+    const bool typed = std::ranges::all_of(node.operands, plannable);
+    // A known operator is not at fault for operands that an unknown one left without a type.
+    if (!can_run && (typed || node.op == nullptr || node.op->evaluate == nullptr)) refused_.emplace(node.op_name());
+    const auto empties =
+        std::ranges::count_if(results, [](const Type* type) { return type && element_count(*type->shape) == 0; });
+    const bool is_static = can_run && typed && std::ranges::all_of(node.results, plannable);
+    if (is_static && !node.side_effect && empties == 1 && results.size() == 1) {
+      return {builder_.allocate(results[0]->dtype, *results[0]->shape, row_major(results[0]->shape->size()), {})};
+    }
+    if (!is_static || node.side_effect || empties > 0) {
+      return lower_to_reference(builder_, is_static ? node.op : nullptr, node.attributes, operands, results);
+    }
+    Use use{*node.op, node.attributes, operands, known, results};
+    const ValueId id = node.results[0];
+    if (homes_.contains(id) || wholes_.contains(id)) {
+      use.placement = [this, id](const Order& order) { return place(id, order); };
+    }
+    if (const auto found = wanted_orders_.find(id); found != wanted_orders_.end()) use.wanted_order = found->second;
+    return lower(builder_, use);
+  }
+
+  void add_node(const Node& node) {
+    SmallVector<View, 3> operands;
+    for (const ValueId id : node.operands) operands.push_back(id != kNoValue ? view_of(id) : View{});
+    SmallVector<Type, 1> types;
+    for (const ValueId id : node.results) types.push_back(id != kNoValue ? checked_type(id) : nominal({}));
+    SmallVector<const Type*, 1> results;
+    for (size_t i = 0; i < types.size(); ++i) results.push_back(is_needed(node.results[i]) ? &types[i] : nullptr);
+    const std::span<const View> read(operands.data(), operands.size());
+    builder_.begin_operator(node.op_name(), node.op != nullptr && may_fold(node, read, {types.data(), types.size()}));
+    Views views = lower_node(node, read, {results.data(), results.size()});
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (results[i] != nullptr) views_[index_of(node.results[i])] = std::move(views[i]);
+    }
+  }
+
+  const Graph& graph_;
+  std::vector<bool> live_;
+  PlanBuilder builder_;
+  std::vector<View> views_;
+  std::unordered_map<ValueId, Home> homes_;
+  std::unordered_map<ValueId, View> wholes_;  // the results of Concats into which something has been placed
+  std::unordered_map<ValueId, Order> wanted_orders_;
+  std::set<std::string> refused_;
+  std::string unknown_shape_;
+};
+
+}  // namespace
+
+Plan make_plan(const Graph& graph, const PlanOptions& options) { return Planner(graph, options).plan(); }
+
+}  // namespace satura::exec

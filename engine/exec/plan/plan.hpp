@@ -1,0 +1,140 @@
+#pragma once
+
+#include <set>
+#include <variant>
+#include <vector>
+
+#include "engine/exec/estimate.hpp"
+#include "engine/exec/plan/view.hpp"
+#include "engine/exec/simd/simd.hpp"
+
+// What the executor will do, as plain data. Making a plan reads no weights; both the estimates and the kernels come
+// from it, so they cannot disagree.
+namespace satura::exec {
+
+enum class Storage : uint8_t {
+  Argument,
+  Output,
+  Arena,     // lives during part of a call
+  Constant,  // comes with the graph
+  Prepared,  // computed from constants, once, at compile time
+};
+
+struct Buffer {
+  Storage storage;
+  int64_t bytes;
+  Tensor value;  // of a Constant
+};
+
+// What a fused loop reads or writes: the elements of a view, in the loop's sequence.
+struct Stream {
+  BufferId buffer = kNoBuffer;
+  DType dtype = DType::Unknown;
+  int64_t offset = 0;
+  Walk walk;
+  friend bool operator==(const Stream&, const Stream&) = default;
+};
+
+// Elementwise operators in one pass over rows of `columns` elements. Along a row, each stream has stride 0 or 1.
+// In an epilogue, stream 0 is the block that the kernel has just written, and has no buffer.
+struct Loop {
+  Program program;
+  std::vector<Stream> streams;
+  int64_t columns = 1;
+  Shape rows;  // nested, the innermost first
+};
+
+// The kinds of work. Each says what its step reads and writes. All but Copy, Gather and Reference are on floats.
+
+// Nothing but the step's loop.
+struct Elementwise {};
+// Each read to the write of its index and shape, converting the type. The writes do not overlap.
+struct Copy {};
+struct Sliding {  // [images, height, width, channels], weights [taps, channels], bias -> [pixels, channels]
+  WindowKind kind;
+  WindowAxis vertical;
+  WindowAxis horizontal;
+};
+// a [batch..., groups, rows..., depth...], b [batch..., groups, panels, depth, width], bias
+//   -> [batch..., rows, groups * columns]
+struct Product {
+  size_t batch_rank;  // with the groups
+  size_t row_rank;
+  int64_t columns;
+  std::optional<Sliding> pool;  // takes the rows as pixels, and is what the step writes
+};
+struct VectorProduct {};  // x [batch..., depth], matrix [batch..., depth, columns] -> [batch..., columns]
+// [images, height, width, channels], weights [panels, points, channels, width], bias -> [pixels, filters]
+struct Winograd {
+  int size;
+  WindowAxis vertical;
+  WindowAxis horizontal;
+};
+struct WinogradWeights {  // [panels, 9 * channels, width] -> [panels, points, channels, width]
+  int size;
+};
+struct Reduce {  // [outer, length, inner] -> [outer, inner], or [1, outer] if inner is 1
+  Reducer reducer;
+  float scale;
+};
+struct Normalize {  // [rows, columns] -> [rows, columns]
+  RowFunction function;
+  float epsilon;
+};
+struct FindExtreme {  // [outer, length, inner] -> int64 [outer, inner]
+  bool largest;
+  bool last;
+};
+struct Gather {};   // [outer, length, inner], indices -> [outer, indices, inner], all dense
+struct Reference {  // the node's operands -> its results, all dense
+  const Operator* op;
+  Attributes attributes;
+};
+
+using Work = std::variant<Elementwise, Copy, Sliding, Product, VectorProduct, Winograd, WinogradWeights, Reduce,
+                          Normalize, FindExtreme, Gather, Reference>;
+
+// One kernel.
+struct Step {
+  Work work;
+  std::vector<View> reads;
+  std::vector<View> writes;
+  Clamp clamp;               // of a Sliding, a Product or a Winograd
+  std::optional<Loop> loop;  // beside other work, it is an epilogue: it runs on each block of writes[0] in turn
+  bool at_compile_time = false;
+  std::vector<std::string_view> operators;  // these outlive the graph, unless the plan cannot run
+};
+
+struct Plan {
+  std::vector<Buffer> buffers;
+  std::vector<Step> steps;
+  std::vector<BufferId> arguments;
+  std::vector<BufferId> outputs;
+  std::set<std::string> refused;  // the operators that cannot run
+  std::string unknown_shape;      // the first value whose shape is not static
+};
+
+struct PlanOptions {
+  Machine machine;
+  bool exact = false;
+
+  int lanes() const { return static_cast<int>(machine.vector_lanes); }
+};
+
+// Takes time linear in the graph.
+Plan make_plan(const Graph& graph, const PlanOptions& options);
+
+// Calls visit(buffer) for each buffer that the step reads or writes, perhaps more than once.
+template <class Visit>
+void for_each_buffer(const Step& step, const Visit& visit) {
+  const auto visit_all = [&](const auto& list) {
+    for (const auto& item : list) {
+      if (item.buffer != kNoBuffer) visit(item.buffer);
+    }
+  };
+  visit_all(step.reads);
+  visit_all(step.writes);
+  if (step.loop) visit_all(step.loop->streams);
+}
+
+}  // namespace satura::exec

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <algorithm>
+
+#include "engine/exec/simd/simd.hpp"
+
+// The block sizes of products, which the planner prices and the kernels follow.
+namespace satura::exec {
+
+constexpr int64_t divide_up(int64_t count, int64_t size) { return (count + size - 1) / size; }
+constexpr int64_t round_up(int64_t count, int64_t size) { return divide_up(count, size) * size; }
+// The size of blocks that are as equal as can be, and no larger than `most`.
+constexpr int64_t even_block(int64_t count, int64_t most) { return divide_up(count, divide_up(count, most)); }
+
+// The columns of one panel of a packed matrix: the width of the register tile.
+constexpr int64_t panel_width(int64_t columns, int lanes) {
+  const int64_t vectors = divide_up(columns, lanes);
+  // With 16 registers the tile of two vectors is the better, unless it would leave one vector over.
+  if (lanes < 16) return (vectors % 6 == 3 ? 3 : std::min<int64_t>(vectors, 2)) * lanes;
+  return even_block(vectors, widest_tile(lanes)) * lanes;
+}
+
+constexpr int winograd_points(int size) { return (size + 2) * (size + 2); }
+
+// The Winograd tiles that are transformed together: few enough to stay in the L2 cache, but enough to repay a pass
+// over the weights.
+constexpr int64_t winograd_block(int size, int64_t tiles, int64_t channels) {
+  return even_block(tiles, std::clamp<int64_t>(49152 / (winograd_points(size) * channels) / 6 * 6, 30, 48));
+}
+
+}  // namespace satura::exec

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/exec/kernels/kernel.hpp"
+
+namespace satura::exec {
+
+// What the calls of an executable read beside their arguments.
+struct Constants {
+  std::vector<std::byte*> addresses;  // for each buffer; null if it is not constant, or if no call reads it
+  std::vector<std::shared_ptr<const void>> owners;
+};
+
+// Runs the plan's compile-time steps, which fold constant expressions and pack weights. The plan gives up its
+// tensors, and each is freed after the last step that needs it.
+Constants prepare_constants(Plan& plan, const Machine& machine);
+
+}  // namespace satura::exec

@@ -1,0 +1,167 @@
+#include <array>
+#include <utility>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/exec/simd/products.cpp"
+#include <hwy/foreach_target.h>
+
+#include "engine/exec/simd/vector-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace satura::exec::HWY_NAMESPACE {
+namespace {
+
+constexpr float kNoStart[widest_tile(kLanes) * kLanes] = {};
+
+// Moves through the next panel as the tiles of this one go by.
+struct Prefetcher {
+  uintptr_t address;
+  int64_t step;
+};
+
+// Rows `row` up to `end` of the product, in tiles that stay in registers.
+template <int kHeight, int kWidth>
+HWY_NOINLINE void multiply_tiles(const PanelProduct& product, int64_t row, int64_t end, Prefetcher& prefetcher) {
+  const FirstLanes last{product.columns - (kWidth - 1) * kLanes};
+  const bool whole = last.count == kLanes;
+  const Rows<const float> start = product.start.data != nullptr ? product.start : Rows<const float>{kNoStart, 0};
+  for (; row < end; row += kHeight) {
+    Vector sums[kHeight][kWidth];
+    const float* a[kHeight];
+    SATURA_UNROLL for (int i = 0; i < kHeight; ++i) {
+      a[i] = product.a + product.row_offsets[row + i];
+      SATURA_UNROLL for (int j = 0; j < kWidth; ++j) {
+        const float* from = start[row + i] + j * kLanes;
+        sums[i][j] = j + 1 < kWidth || whole ? kAll.load(from) : last.load(from);
+      }
+    }
+    const float* b = product.b.data;
+    const int64_t b_pitch = product.b.pitch;
+    const int64_t step = prefetcher.step;
+    uintptr_t upcoming = prefetcher.address;
+    const int64_t* offset = product.depth_offsets;
+    const int64_t* const last_offset = offset + product.depth;
+    do {
+      __builtin_prefetch(reinterpret_cast<const void*>(upcoming), 0, 2);
+      upcoming += step;
+      Vector weights[kWidth];
+      SATURA_UNROLL for (int j = 0; j < kWidth; ++j) weights[j] = kAll.load(b + j * kLanes);
+      SATURA_UNROLL for (int i = 0; i < kHeight; ++i) {
+        const Vector x = splat(a[i][*offset]);
+        SATURA_UNROLL for (int j = 0; j < kWidth; ++j) sums[i][j] = hn::MulAdd(x, weights[j], sums[i][j]);
+      }
+      b += b_pitch;
+    } while (++offset != last_offset);
+    prefetcher.address = upcoming;
+    const Vector low = splat(product.clamp.low);
+    const Vector high = splat(product.clamp.high);
+    const Rows<float> c = product.c;
+    SATURA_UNROLL for (int i = 0; i < kHeight; ++i) {
+      SATURA_UNROLL for (int j = 0; j < kWidth; ++j) {
+        const Vector y = clamped(sums[i][j], low, high);
+        float* to = c[row + i] + j * kLanes;
+        j + 1 < kWidth || whole ? kAll.store(y, to) : last.store(y, to);
+      }
+    }
+  }
+}
+
+using TileFunction = void (*)(const PanelProduct&, int64_t, int64_t, Prefetcher&);
+constexpr int kTallest = 8;
+
+template <size_t... kIndex>
+constexpr std::array<TileFunction, sizeof...(kIndex)> tile_functions(std::index_sequence<kIndex...>) {
+  return {multiply_tiles<std::min<int>(kIndex % kTallest + 1, tile_height(kLanes, kIndex / kTallest + 1)),
+                         kIndex / kTallest + 1>...};
+}
+
+void multiply(const PanelProduct& product) {
+  static constexpr auto kTiles = tile_functions(std::make_index_sequence<kTallest * widest_tile(kLanes)>());
+  const auto width = static_cast<uint32_t>(product.columns + kLanes - 1) / kLanes;
+  const auto rows = static_cast<uint32_t>(product.rows);
+  const uint32_t tallest = tile_height(kLanes, width);
+  // Tiles of nearly equal height: a short one at the end would wait on its own sums.
+  const uint32_t tiles = (rows + tallest - 1) / tallest;
+  const uint32_t height = rows / tiles;
+  const uint32_t in_taller = rows % tiles * (height + 1);
+  Prefetcher prefetcher{reinterpret_cast<uintptr_t>(product.b.data), 0};
+  if (product.upcoming != nullptr) {
+    const auto row_bytes = static_cast<uint32_t>(product.b.pitch * sizeof(float));
+    prefetcher = {reinterpret_cast<uintptr_t>(product.upcoming), std::min((row_bytes + tiles - 1) / tiles, 64U)};
+  }
+  const TileFunction* functions = &kTiles[(width - 1) * kTallest];
+  if (in_taller > 0) functions[height](product, 0, in_taller, prefetcher);
+  functions[height - 1](product, in_taller, rows, prefetcher);
+}
+
+// kCount dot products at once, each in kChains independent sums.
+template <int kCount, int kChains>
+HWY_INLINE void dot_block(Rows<const float> matrix, const float* x, int64_t depth, float* y) {
+  Vector sums[kCount][kChains];
+  SATURA_UNROLL for (int i = 0; i < kCount * kChains; ++i) sums[i / kChains][i % kChains] = splat(0);
+  int64_t k = 0;
+  for (; k + kChains * kLanes <= depth; k += kChains * kLanes) {
+    SATURA_UNROLL for (int j = 0; j < kChains; ++j) {
+      const Vector factor = kAll.load(x + k + j * kLanes);
+      SATURA_UNROLL for (int i = 0; i < kCount; ++i) {
+        sums[i][j] = hn::MulAdd(factor, kAll.load(matrix[i] + k + j * kLanes), sums[i][j]);
+      }
+    }
+  }
+  SATURA_UNROLL for (int i = 0; i < kCount; ++i) {
+    Vector sum = sums[i][0];
+    SATURA_UNROLL for (int j = 1; j < kChains; ++j) sum = hn::Add(sum, sums[i][j]);
+    for_each_vector(k, depth, [&](int64_t at, auto lanes) HWY_ATTR {
+      sum = hn::MulAdd(lanes.load(x + at), lanes.load(matrix[i] + at), sum);
+    });
+    y[i] = sum_of_lanes(sum);
+  }
+}
+
+HWY_FLATTEN void dots(Rows<const float> matrix, const float* x, int64_t depth, float* y, int64_t count) {
+  int64_t j = 0;
+  for (; j + 4 <= count; j += 4) dot_block<4, 2>({matrix[j], matrix.pitch}, x, depth, y + j);
+  for (; j < count; ++j) dot_block<1, 8>({matrix[j], matrix.pitch}, x, depth, y + j);
+}
+
+template <int kDepth>
+HWY_INLINE void add_rows(Rows<const float> matrix, const float* x, float* y, int64_t count) {
+  Vector factors[kDepth];
+  SATURA_UNROLL for (int k = 0; k < kDepth; ++k) factors[k] = splat(x[k]);
+  for_each_vector(0, count, [&](int64_t j, auto lanes) HWY_ATTR {
+    Vector sum = hn::Mul(factors[0], lanes.load(matrix[0] + j));
+    SATURA_UNROLL for (int k = 1; k < kDepth; ++k) sum = hn::MulAdd(factors[k], lanes.load(matrix[k] + j), sum);
+    lanes.store(hn::Add(sum, lanes.load(y + j)), y + j);
+  });
+}
+
+HWY_FLATTEN void combination(Rows<const float> matrix, const float* x, int64_t depth, float* y, int64_t count) {
+  std::fill_n(y, count, 0.0F);
+  int64_t k = 0;
+  for (; k + 8 <= depth; k += 8) add_rows<8>({matrix[k], matrix.pitch}, x + k, y, count);
+  for (; k < depth; ++k) add_rows<1>({matrix[k], matrix.pitch}, x + k, y, count);
+}
+
+}  // namespace
+}  // namespace satura::exec::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace satura::exec {
+
+HWY_EXPORT(multiply);
+HWY_EXPORT(dots);
+HWY_EXPORT(combination);
+
+void multiply_panel(const PanelProduct& product) { HWY_DYNAMIC_DISPATCH(multiply)(product); }
+
+void dot_rows(Rows<const float> matrix, const float* x, int64_t depth, float* y, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(dots)(matrix, x, depth, y, count);
+}
+
+void combine_rows(Rows<const float> matrix, const float* x, int64_t depth, float* y, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(combination)(matrix, x, depth, y, count);
+}
+
+}  // namespace satura::exec
+#endif

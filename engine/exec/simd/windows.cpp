@@ -1,0 +1,115 @@
+// Pools and depthwise convolutions, with the channels in the lanes.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/exec/simd/windows.cpp"
+#include <hwy/foreach_target.h>
+
+#include "engine/exec/simd/vector-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace satura::exec::HWY_NAMESPACE {
+namespace {
+
+// The taps of one window that fall inside the input.
+struct Taps {
+  int64_t first;
+  int64_t count;
+  int64_t position;  // of the first, in the input
+  int64_t with_pads;
+};
+
+HWY_INLINE Taps taps_at(const WindowAxis& axis, int64_t output) {
+  const int64_t start = output * axis.stride - axis.pad_begin;
+  const auto before = [&](int64_t limit) {
+    const int64_t room = std::max<int64_t>(limit - start, 0);
+    return std::min(axis.dilation == 1 ? room : (room + axis.dilation - 1) / axis.dilation, axis.kernel);
+  };
+  const int64_t first = before(0);
+  const int64_t count = before(axis.input) - first;
+  return {first, count, count > 0 ? start + first * axis.dilation : 0, before(axis.input + axis.pad_end)};
+}
+
+// kPixels neighbouring outputs whose windows have the same taps, for kWidth vectors of channels from `channel`.
+template <WindowKind kKind, int kPixels, int kWidth, class Lanes>
+HWY_INLINE void window_block(const WindowRow& row, const Taps& down, const Taps& across, int64_t x, int64_t channel,
+                             Lanes lanes) {
+  Vector sums[kPixels][kWidth];
+  SATURA_UNROLL for (int j = 0; j < kWidth; ++j) {
+    Vector start = splat(kKind == WindowKind::Max ? -std::numeric_limits<float>::infinity() : 0);
+    if (kKind == WindowKind::Depthwise && row.bias != nullptr) start = lanes.load(row.bias + channel + j * kLanes);
+    SATURA_UNROLL for (int i = 0; i < kPixels; ++i) sums[i][j] = start;
+  }
+  const int64_t next_pixel = row.horizontal.stride * row.pixel_pitch;
+  const int64_t next_tap = row.horizontal.dilation * row.pixel_pitch;
+  for (int64_t ky = 0; ky < down.count; ++ky) {
+    const float* line = row.input[down.position + ky * row.vertical.dilation - row.first_input_row];
+    int64_t at = across.position * row.pixel_pitch + channel;
+    int64_t tap = ((down.first + ky) * row.horizontal.kernel + across.first) * row.channels + channel;
+    for (int64_t kx = 0; kx < across.count; ++kx, at += next_tap, tap += row.channels) {
+      SATURA_UNROLL for (int j = 0; j < kWidth; ++j) {
+        const Vector weight = kKind == WindowKind::Depthwise ? lanes.load(row.weights + tap + j * kLanes) : splat(1);
+        SATURA_UNROLL for (int i = 0; i < kPixels; ++i) {
+          const Vector value = lanes.load(line + at + i * next_pixel + j * kLanes);
+          sums[i][j] = kKind == WindowKind::Max ? greatest(value, sums[i][j]) : hn::MulAdd(value, weight, sums[i][j]);
+        }
+      }
+    }
+  }
+  const int64_t taps = row.kind == WindowKind::Average ? down.count * across.count : down.with_pads * across.with_pads;
+  const Vector low = splat(row.clamp.low);
+  const Vector high = splat(row.clamp.high);
+  const Rows<float> output{row.output[x] + channel, row.output.pitch};
+  SATURA_UNROLL for (int i = 0; i < kPixels; ++i) {
+    SATURA_UNROLL for (int j = 0; j < kWidth; ++j) {
+      const Vector y = kKind == WindowKind::Average ? sums[i][j] / splat(static_cast<float>(taps)) : sums[i][j];
+      lanes.store(clamped(y, low, high), output[i] + j * kLanes);
+    }
+  }
+}
+
+template <WindowKind kKind, int kPixels>
+HWY_NOINLINE HWY_FLATTEN void window_pixels(const WindowRow& row, const Taps& down, const Taps& across, int64_t x) {
+  constexpr int kWidth = kPixels == 1 ? 4 : 2;
+  int64_t channel = 0;
+  for (; channel + kWidth * kLanes <= row.channels; channel += kWidth * kLanes) {
+    window_block<kKind, kPixels, kWidth>(row, down, across, x, channel, kAll);
+  }
+  for_each_vector(channel, row.channels, [&](int64_t at, auto lanes) HWY_ATTR {
+    window_block<kKind, kPixels, 1>(row, down, across, x, at, lanes);
+  });
+}
+
+template <WindowKind kKind>
+void window_row(const WindowRow& row) {
+  constexpr int kPixels = 4;
+  const WindowAxis& axis = row.horizontal;
+  const Taps down = taps_at(row.vertical, row.row);
+  for (int64_t x = 0; x < axis.output;) {
+    const Taps across = taps_at(axis, x);
+    const bool inside = across.count == axis.kernel && x + kPixels <= axis.output &&
+                        taps_at(axis, x + kPixels - 1).count == axis.kernel;
+    (inside ? window_pixels<kKind, kPixels> : window_pixels<kKind, 1>)(row, down, across, x);
+    x += inside ? kPixels : 1;
+  }
+}
+
+void slide(const WindowRow& row) {
+  switch (row.kind) {
+    case WindowKind::Max: return window_row<WindowKind::Max>(row);
+    case WindowKind::Depthwise: return window_row<WindowKind::Depthwise>(row);
+    default: return window_row<WindowKind::Average>(row);
+  }
+}
+
+}  // namespace
+}  // namespace satura::exec::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace satura::exec {
+
+HWY_EXPORT(slide);
+
+void slide_window(const WindowRow& row) { HWY_DYNAMIC_DISPATCH(slide)(row); }
+
+}  // namespace satura::exec
+#endif
