@@ -138,10 +138,13 @@ void Descent::wake_around_changes(const Cover::Checkpoint& past) {
     } else if (before.references == 0) {
       wake(eclass);
       wake_possible_users(eclass);
-    } else if (references < before.references) {
-      references == 1 ? wake_last_user(eclass) : wake(eclass);
-    } else if (before.references == 1 && references > 1 && problem_.has_negative_cost()) {
-      wake_possible_users(eclass);
+    } else {
+      // With a user gone, the class may be worth evicting, or free to use what would have closed a cycle.
+      if (references < before.references) wake(eclass);
+      if (references < before.references && references == 1) wake_last_user(eclass);
+      const bool may_unblock = cover.node(eclass) != before.node && topology_.on_cycle(eclass);
+      const bool gain_is_secured = before.references == 1 && references > 1 && problem_.has_negative_cost();
+      if (may_unblock || gain_is_secured) wake_possible_users(eclass);
     }
   }
 }

@@ -12,6 +12,7 @@ struct Topology {
   // Whether an edge between the two could be part of a cycle.
   bool same_group(ClassIndex a, ClassIndex b) const { return group_of[a] == group_of[b]; }
   // Through two classes or more.
+  bool on_cycle(ClassIndex eclass) const { return groups[group_of[eclass]].size() > 1; }
   bool has_cycle() const { return groups.size() < problem.class_count(); }
 
   const Problem& problem;
