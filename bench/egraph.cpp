@@ -76,16 +76,29 @@ void extract(benchmark::State& state) {
   state.SetItemsProcessed(state.iterations() * state.range(0));
 }
 
+void add_all_sums(EGraph& egraph) {
+  ClassId sum = egraph.add(kLeaf);
+  for (uint32_t leaf = 1; leaf < 9; ++leaf) sum = egraph.add(kPlus, 0, {sum, egraph.add(kLeaf, leaf)});
+  saturate(egraph, rules_of("a: (+ ?a ?b) => (+ ?b ?a)\nb: (+ (+ ?a ?b) ?c) <=> (+ ?a (+ ?b ?c))"),
+           {.scheduler = Scheduler::Simple});
+}
+
 // Saturates a sum of nine terms, without proofs and with them.
 void saturate_sum(benchmark::State& state) {
-  const std::vector<Rewrite> rules = rules_of("a: (+ ?a ?b) => (+ ?b ?a)\nb: (+ (+ ?a ?b) ?c) <=> (+ ?a (+ ?b ?c))");
   for (auto _ : state) {
     EGraph egraph;
     if (state.range(0) != 0) egraph.record_proofs();
-    ClassId sum = egraph.add(kLeaf);
-    for (uint32_t leaf = 1; leaf < 9; ++leaf) sum = egraph.add(kPlus, 0, {sum, egraph.add(kLeaf, leaf)});
-    benchmark::DoNotOptimize(saturate(egraph, rules, {.scheduler = Scheduler::Simple}));
+    add_all_sums(egraph);
   }
+}
+
+// All search and nothing to apply: no sum holds a term twice.
+void search_in_vain(benchmark::State& state) {
+  EGraph egraph;
+  add_all_sums(egraph);
+  const std::vector<Rewrite> rules = rules_of("twice: (+ (+ ?a ?b) (+ ?c (+ ?a ?d))) => ?a");
+  const RunOptions options{.threads = static_cast<unsigned>(state.range(0))};
+  for (auto _ : state) benchmark::DoNotOptimize(saturate(egraph, rules, options));
 }
 
 void two_sizes(benchmark::internal::Benchmark* benchmark) {
@@ -97,6 +110,7 @@ BENCHMARK(merge_and_rebuild)->Apply(two_sizes);
 BENCHMARK(match)->Apply(two_sizes);
 BENCHMARK(extract)->Apply(two_sizes);
 BENCHMARK(saturate_sum)->ArgName("proofs")->Arg(0)->Arg(1)->Unit(benchmark::kMillisecond);
+BENCHMARK(search_in_vain)->ArgName("threads")->Arg(1)->Arg(2)->UseRealTime()->Unit(benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace satura

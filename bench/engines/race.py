@@ -95,13 +95,12 @@ def print_row(*cells: str) -> None:
 
 
 def race(engines: list[Engine], paths: list[Path], rounds: int) -> None:
-    """The engines take turns, so that a slow spell of the machine falls on all of them."""
+    """An engine's runs follow each other, since the first pays for memory that a virtual machine has yet to touch."""
     print_row("Workload", "Nodes", *(engine.title for engine in engines))
     print_row("---", *["---:"] * (len(engines) + 1))
     ratios = []
     for path in paths:
-        turns = [[measure(engine, path) for engine in engines] for _ in range(rounds)]
-        best = [min(results) for results in zip(*turns, strict=True)]
+        best = [min(measure(engine, path) for _ in range(rounds)) for engine in engines]
         print_row(path.stem, f"{final_nodes(path):,}", *(f"{r.seconds:.3f} s, {r.megabytes:.0f} MB" for r in best))
         ratios.append([result.seconds / best[0].seconds for result in best])
     means = (statistics.geometric_mean(column) for column in zip(*ratios, strict=True))
