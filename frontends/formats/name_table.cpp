@@ -5,7 +5,9 @@
 namespace satura {
 
 uint32_t NameTable::intern(std::string_view name) {
-  const auto hash = static_cast<uint32_t>(std::hash<std::string_view>()(name));
+  // Large graphs number their names. Adding the last character unmixed puts ten in a row on the same cache lines.
+  const auto last = static_cast<uint8_t>(name.empty() ? 0 : name.back());
+  const auto hash = static_cast<uint32_t>(std::hash<std::string_view>()(name.substr(0, name.size() - 1)) + last);
   const size_t mask = slots_.size() - 1;
   size_t at = hash & mask;
   for (; slots_[at].id != kFree; at = (at + 1) & mask) {
