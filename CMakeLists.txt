@@ -13,6 +13,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Only the kernels may contract a*b+c, and they say so with explicit instructions.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-semantic-interposition)
+# GCC 12 sees an overread, which is not there, in every move of a small_vector.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
 
 find_package(Boost 1.74 REQUIRED)
 find_package(fmt REQUIRED)

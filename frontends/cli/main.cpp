@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cmath>
+#include <csignal>
 #include <map>
 #include <new>
 
@@ -109,6 +109,7 @@ void Flags::toggle(const std::string& name, bool& value, const std::string& help
 }  // namespace satura::cli
 
 int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a write past the size limit fails with a message
   try {
     return satura::cli::dispatch(argc, argv);
   } catch (const std::bad_alloc&) {

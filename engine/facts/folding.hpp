@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/ir/graph.hpp"
+
+namespace satura {
+
+// Evaluates the nodes that read only constants, where that does not make the graph's constants larger. An outer
+// product of two short vectors, or a second form of a weight that is still needed, stays an expression.
+Graph fold_constants(const Graph& graph);
+
+}  // namespace satura

@@ -1,0 +1,163 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "engine/egraph/egraph.hpp"
+#include "engine/facts/facts.hpp"
+#include "engine/facts/pool.hpp"
+#include "engine/ir/graph.hpp"
+
+namespace satura {
+
+// What a node is, and so what its payload means.
+enum class NodeKind : uint8_t {
+  Declared,  // an input or a parameter: its ValueId in the source graph
+  Literal,   // a constant: its number in the pool
+  Omitted,   // stands for an omitted optional operand
+  Pinned,    // an opaque node, a side effect or a node with several results: its index in the source graph
+  Result,    // one result of its child, which is Pinned: which one
+  Operator,  // a use of the operator table: the number of its attributes
+};
+
+OpId op_id(const Operator& op);
+// Whether the operator's operands are watched (see TensorEGraph::is_watched), given whether its result is.
+bool watches_operands(const Operator& op, DType operand, DType result, bool result_watched);
+
+struct Draft;
+
+// A class, or a term that is checked and has facts but is not yet in the e-graph.
+struct Term {
+  ClassId id = kNoClass;
+  std::shared_ptr<const Draft> draft;
+};
+
+struct Draft {
+  const Operator* op = nullptr;  // null for a literal, which is facts.info.value
+  Attributes attributes;
+  std::vector<Term> operands;
+  Facts facts;
+};
+
+// For each class that is needed, by ClassId, the node that computes it. Constant classes need no entry.
+using NodeChoice = std::vector<NodeId>;
+
+// An e-graph of tensor operators, with the facts of each class.
+//
+// Small constants and splats fold as they are added. Any other constant stays an expression, its class's definition,
+// until `fold_constants` evaluates what was extracted; so an alternative never copies weights.
+class TensorEGraph : private Analysis {
+ public:
+  struct Root {
+    std::string name;  // of an output; empty for a side effect
+    ClassId id;
+  };
+
+  // Adds what the outputs and side effects of `source` need. Merges are checked at `level`.
+  explicit TensorEGraph(std::shared_ptr<const Graph> source, MathLevel level = MathLevel::Real, bool proofs = false);
+  TensorEGraph(const TensorEGraph&) = delete;
+  TensorEGraph& operator=(const TensorEGraph&) = delete;
+
+  EGraph& egraph() { return egraph_; }
+  const EGraph& egraph() const { return egraph_; }
+  const Graph& source() const { return *source_; }
+  MathLevel level() const { return level_; }
+  // The class that a value of the source was given, whatever it has merged with since; kNoClass if it is dead.
+  ClassId class_of(ValueId value) const { return classes_of_values_[index_of(value)]; }
+  // The side effects in order, then the outputs.
+  std::span<const Root> roots() const { return roots_; }
+  void add_output(std::string name, ClassId id) { roots_.push_back({std::move(name), id}); }
+
+  NodeKind kind(OpId op) const;
+  NodeKind kind(NodeId node) const { return kind(egraph_.op(node)); }
+  // Null unless the node's kind is Operator.
+  const Operator* op(NodeId node) const;
+  const Attributes& attributes(NodeId node) const;
+  // For people: an operator with its attributes, a name, or a short constant.
+  std::string label(OpId op, uint32_t payload) const;
+  std::string label(NodeId node) const { return label(egraph_.op(node), egraph_.payload(node)); }
+
+  const Facts& facts(ClassId id) const { return data(id).facts; }
+  const Facts& facts(const Term& term) const { return term.draft ? term.draft->facts : facts(term.id); }
+  SmallVector<const Facts*, 4> operand_facts(NodeId node) const;
+  bool is_omitted(ClassId id) const { return id == omitted_; }
+  // Of a constant class: the node that computes it. Definitions have no cycle.
+  NodeId definition(ClassId id) const { return data(id).definition; }
+  // Whether the class's only reader has the same operator, as with the partial sums of a long sum.
+  bool is_inner(ClassId id) const { return data(id).inner; }
+  // Whether an operator such as IsNaN or Floor would turn a small change of the value, or a lost NaN, into a large one.
+  // The search for such a reader stops at matrix products, whose rounding is free anyway.
+  bool is_watched(ClassId id) const { return data(id).watched; }
+  // The name that the source gives the class's value, if any.
+  std::string_view name(ClassId id) const;
+
+  // Rules match only active nodes. Extraction may still take a superseded one, but never a retired one.
+  enum class Standing : uint8_t { Active, Superseded, Retired };
+  Standing standing(NodeId node) const;
+  void demote(NodeId node, Standing standing);
+
+  static Term draft(const Tensor& constant);
+  // In normal form, and folded if it is small or a splat. Throws Error if it is ill-formed or has a side effect.
+  Term draft(const Operator& op, Attributes attributes, std::vector<Term> operands) const;
+  // `scalar` in every place of a static shape.
+  Term draft_splat(const Tensor& scalar, const Shape& shape) const;
+  ClassId add(const Term& term, bool watched = false);
+  // Whether the class already holds the term, but for the values of constants. Adding it would gain nothing, and
+  // cycles such as x*2*0.5 would breed constants without end.
+  bool holds_like(ClassId id, const Term& term) const;
+
+  // The chosen nodes, with constants as expressions. `Assume` is erased.
+  Graph to_graph(const NodeChoice& choice) const;
+  // Each class's first node: the source's own, if the class is as old as that. This choice has no cycle.
+  NodeChoice first_choice() const;
+
+ private:
+  struct ClassData {
+    Facts facts;
+    NodeId definition = kNoNode;
+    uint32_t defined_at = UINT32_MAX;  // a definition's operands were defined earlier
+    ValueId source = kNoValue;
+    bool inner = false;
+    bool watched = false;
+  };
+
+  const ClassData& data(ClassId id) const { return classes_[index_of(egraph_.find(id))]; }
+  ClassData& data(ClassId id) { return classes_[index_of(egraph_.find(id))]; }
+
+  // tensor_egraph.cpp
+  ClassId add_node(OpId op, uint32_t payload, std::span<const ClassId> children, const Facts& facts);
+  ClassId add_leaf(NodeKind kind, uint32_t payload, const Facts& facts, std::span<const ClassId> children = {});
+
+  // import.cpp
+  void import_graph();
+  ClassId import_operand(ValueId value);
+  void import_node(const Node& node, size_t index, const std::vector<bool>& live);
+  void mark_inner_classes();
+  void mark_watched_classes();
+
+  // analysis.cpp
+  void make(const EGraph& egraph, ClassId id, NodeId node) override;
+  Learned join(const EGraph& egraph, ClassId kept, ClassId absorbed) override;
+  bool remake(const EGraph& egraph, ClassId id, NodeId node) override;
+  void modify(EGraph& egraph, ClassId id) override;
+  Facts derive(NodeId node);
+  void name_unknown_dims(Facts& facts);
+  void define(ClassData& data, NodeId node);
+
+  std::shared_ptr<const Graph> source_;
+  MathLevel level_;
+  EGraph egraph_;
+  std::deque<ClassData> classes_;
+  std::vector<Standing> standings_;
+  Pool<Tensor> constants_;
+  Pool<Attributes> attributes_;
+  std::vector<ClassId> classes_of_values_;
+  std::vector<Root> roots_;
+  ClassId omitted_ = kNoClass;
+  const Facts* facts_of_next_node_ = nullptr;  // saves `make` from deriving them again
+  uint64_t anonymous_dims_ = 0;
+  uint32_t definitions_ = 0;
+};
+
+}  // namespace satura
