@@ -30,7 +30,7 @@ Facts TensorEGraph::derive(NodeId node) {
   const auto infos = infos_of({operands.data(), operands.size()});
   Resolved use = resolve(*op(node), attributes(node), {infos.data(), infos.size()});
   // What is now known of the operands gives the node another normal form, and rules rely on the normal form.
-  if (!use.operands.empty() || use.attributes != attributes(node)) demote(node, Standing::Superseded);
+  if (!use.operands.empty() || use.attributes != attributes(node)) set_standing(node, Standing::Superseded);
   return facts_of(*op(node), use.attributes, {operands.data(), operands.size()}, std::move(use.results[0]));
 }
 

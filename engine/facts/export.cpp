@@ -37,17 +37,14 @@ class Exporter {
  private:
   enum class State : uint8_t { Unseen, Open, Emitted };
 
-  NodeId node_of(ClassId id) const {
-    const NodeId definition = tensors_.definition(id);
-    return definition != kNoNode ? definition : choice_[index_of(id)];
-  }
+  NodeId node_of(ClassId id) const { return choice_[index_of(id)]; }
 
   void emit_from(ClassId root) {
     std::vector<std::pair<ClassId, size_t>> path;  // each open class, and its next child
     const auto open = [&](ClassId id) {
       State& state = states_[index_of(id)];
       if (state == State::Emitted || tensors_.is_omitted(id)) return;
-      if (state == State::Open || node_of(id) == kNoNode) throw std::logic_error("the choice is cyclic or incomplete");
+      if (state == State::Open) throw std::logic_error("the choice has a cycle");
       state = State::Open;
       path.emplace_back(id, 0);
     };
@@ -102,7 +99,27 @@ class Exporter {
 
 }  // namespace
 
-Graph TensorEGraph::to_graph(const NodeChoice& choice) const { return Exporter(*this, constants_, choice).build(); }
+NodeChoice TensorEGraph::complete(const NodeChoice& choice) const {
+  NodeChoice reached(egraph_.class_bound(), kNoNode);
+  std::vector<ClassId> pending;
+  for (const Root& root : roots_) pending.push_back(root.id);
+  while (!pending.empty()) {
+    const ClassId id = egraph_.find(pending.back());
+    pending.pop_back();
+    NodeId& node = reached[index_of(id)];
+    if (node != kNoNode) continue;
+    node = is_omitted(id)              ? *egraph_.nodes(id).begin()
+           : definition(id) != kNoNode ? definition(id)
+                                       : choice[index_of(id)];
+    if (node == kNoNode) throw std::logic_error("the choice leaves out a class that is needed");
+    pending.insert(pending.end(), egraph_.children(node).begin(), egraph_.children(node).end());
+  }
+  return reached;
+}
+
+Graph TensorEGraph::to_graph(const NodeChoice& choice) const {
+  return Exporter(*this, constants_, complete(choice)).build();
+}
 
 // A node's children were made before it, so by induction the first nodes of their classes are older still. Dead nodes
 // count too, since the survivor of two alike may be the younger.

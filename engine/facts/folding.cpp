@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/ir/copier.hpp"
 #include "engine/ir/error.hpp"
-#include "engine/ir/transform.hpp"
 
 namespace satura {
 namespace {
@@ -135,10 +135,7 @@ class FoldPlan {
 class ConstantFolder {
  public:
   explicit ConstantFolder(const Graph& graph)
-      : graph_(graph),
-        copies_(graph.values().size(), kNoValue),
-        tensors_(graph.values().size()),
-        readers_(graph.values().size()) {
+      : graph_(graph), copier_(graph), tensors_(graph.values().size()), readers_(graph.values().size()) {
     for (const Node& node : graph.nodes()) {
       for (const ValueId operand : node.operands) {
         if (operand != kNoValue) ++readers_[index_of(operand)];
@@ -148,22 +145,18 @@ class ConstantFolder {
   }
 
   Graph fold(const FoldPlan& plan) {
-    result_.origin = graph_.origin;
-    for (const ValueId id : graph_.inputs()) {
-      copies_[index_of(id)] = result_.add_input(graph_[id].name, graph_.type(id), graph_[id].initial);
-    }
-    for (const ValueId id : graph_.parameters()) {
-      copies_[index_of(id)] = result_.add_parameter(graph_[id].name, graph_[id].initial);
-    }
     for (size_t index = 0; index < graph_.nodes().size(); ++index) {
       const Node& node = graph_.nodes()[index];
-      if (!plan.folds(index) || !try_to_evaluate(node)) copy(node);
+      if (!plan.folds(index) || !try_to_evaluate(node)) {
+        for (const ValueId operand : node.operands) store(operand);
+        copier_.copy(node);
+      }
       for (const ValueId operand : node.operands) {
         if (operand != kNoValue && --readers_[index_of(operand)] == 0) tensors_[index_of(operand)] = {};
       }
     }
-    for (const Output& output : graph_.outputs()) result_.add_output(output.name, copy_of(output.value));
-    return std::move(result_);
+    for (const Output& output : graph_.outputs()) store(output.value);
+    return copier_.finish();
   }
 
  private:
@@ -171,11 +164,10 @@ class ConstantFolder {
     return graph_[value].kind == ValueKind::Constant ? graph_[value].info.value : tensors_[index_of(value)];
   }
 
-  ValueId copy_of(ValueId value) {
-    if (value == kNoValue) return kNoValue;
-    ValueId& copy = copies_[index_of(value)];
-    if (copy == kNoValue) copy = result_.add_constant(tensor_of(value), graph_[value].name);
-    return copy;
+  // Makes a folded result a constant of the new graph.
+  void store(ValueId value) {
+    if (value == kNoValue || !tensors_[index_of(value)] || copier_.has(value)) return;
+    copier_.replace(value, copier_.target().add_constant(tensors_[index_of(value)], graph_[value].name));
   }
 
   bool try_to_evaluate(const Node& node) {
@@ -193,20 +185,8 @@ class ConstantFolder {
     }
   }
 
-  void copy(const Node& node) {
-    ValueIds operands;
-    for (const ValueId operand : node.operands) operands.push_back(copy_of(operand));
-    const ValueIds results = result_.add_like(node, std::move(operands));
-    for (size_t i = 0; i < results.size(); ++i) {
-      if (node.results[i] == kNoValue) continue;
-      copies_[index_of(node.results[i])] = results[i];
-      result_.set_name(results[i], graph_[node.results[i]].name);
-    }
-  }
-
   const Graph& graph_;
-  Graph result_;
-  std::vector<ValueId> copies_;
+  GraphCopier copier_;
   std::vector<Tensor> tensors_;  // of folded results, until their last reader
   std::vector<uint32_t> readers_;
 };

@@ -80,9 +80,9 @@ TensorEGraph::Standing TensorEGraph::standing(NodeId node) const {
   return index_of(node) < standings_.size() ? standings_[index_of(node)] : Standing::Active;
 }
 
-void TensorEGraph::demote(NodeId node, Standing standing) {
+void TensorEGraph::set_standing(NodeId node, Standing standing) {
   if (standings_.size() <= index_of(node)) standings_.resize(egraph_.node_bound(), Standing::Active);
-  standings_[index_of(node)] = std::max(standings_[index_of(node)], standing);
+  standings_[index_of(node)] = standing;
 }
 
 Term TensorEGraph::draft(const Tensor& constant) {
@@ -122,9 +122,10 @@ Term TensorEGraph::draft_splat(const Tensor& scalar, const Shape& shape) const {
 
 ClassId TensorEGraph::add_node(OpId op, uint32_t payload, std::span<const ClassId> children, const Facts& facts) {
   facts_of_next_node_ = &facts;
-  const ClassId id = egraph_.add(op, payload, children);
+  const NodeId node = egraph_.add_node(op, payload, children);
   facts_of_next_node_ = nullptr;
-  return id;
+  if (standing(node) == Standing::Retired) set_standing(node, Standing::Active);
+  return egraph_.class_of(node);
 }
 
 ClassId TensorEGraph::add_leaf(NodeKind kind, uint32_t payload, const Facts& facts, std::span<const ClassId> children) {

@@ -92,10 +92,11 @@ class TensorEGraph : private Analysis {
   // The name that the source gives the class's value, if any.
   std::string_view name(ClassId id) const;
 
-  // Rules match only active nodes. Extraction may still take a superseded one, but never a retired one.
+  // Rules match only active nodes. Extraction may still take a superseded one, but not a retired one.
+  // Adding a retired node again makes it active.
   enum class Standing : uint8_t { Active, Superseded, Retired };
   Standing standing(NodeId node) const;
-  void demote(NodeId node, Standing standing);
+  void set_standing(NodeId node, Standing standing);
 
   static Term draft(const Tensor& constant);
   // In normal form, and folded if it is small or a splat. Throws Error if it is ill-formed or has a side effect.
@@ -107,6 +108,8 @@ class TensorEGraph : private Analysis {
   // cycles such as x*2*0.5 would breed constants without end.
   bool holds_like(ClassId id, const Term& term) const;
 
+  // The node of every class that the roots reach, constants too, and kNoNode for the others.
+  NodeChoice complete(const NodeChoice& choice) const;
   // The chosen nodes, with constants as expressions. `Assume` is erased.
   Graph to_graph(const NodeChoice& choice) const;
   // Each class's first node: the source's own, if the class is as old as that. This choice has no cycle.

@@ -1,0 +1,148 @@
+#include "rules/language/application.hpp"
+
+#include "rules/language/binder.hpp"
+#include "rules/language/evaluate.hpp"
+
+namespace satura {
+namespace {
+
+enum Refusal : uint32_t { kPatternDiffers, kTooDelicate, kFirstCondition };
+
+// Past this many terms a sum is never run a scalar at a time, so extraction need not weigh its chain of additions.
+constexpr size_t kTermsToRetire = 16;
+
+bool rewrites_once(Phase phase) { return phase == Phase::Flatten || phase == Phase::Lift; }
+
+// Rounding is free only in float32, and only where no reader would magnify it.
+bool admits(const TensorEGraph& tensors, ClassId id, MathLevel level) {
+  const DType dtype = tensors.facts(id).type().dtype;
+  return level == MathLevel::Exact || (is_computable(dtype) && !(is_float(dtype) && tensors.is_watched(id)));
+}
+
+}  // namespace
+
+std::vector<std::string> refusal_reasons(const Rule& rule) {
+  std::vector<std::string> reasons = {"an attribute, a literal or a repeat differs, or the match is in a constant",
+                                      "the value must stay exact"};
+  for (const Condition& condition : rule.forms.empty() ? std::span<const Condition>() : rule.forms[0].conditions) {
+    reasons.push_back(condition.text);
+  }
+  reasons.emplace_back("the right side is ill-formed for these shapes and types");
+  return reasons;
+}
+
+BoundForm::BoundForm(const Rule& rule, const RuleForm& form, TensorEGraph& tensors, std::shared_ptr<Likeness> likeness)
+    : rule_(rule), form_(form), tensors_(tensors), likeness_(std::move(likeness)) {
+  for (const TensorPattern& left : form.left) pattern_.add_root(roots_.emplace_back(lower(left)).id);
+}
+
+BoundForm::Anchor BoundForm::lower(const TensorPattern& part) {
+  if (part.op == nullptr) {
+    return {&part, pattern_.variable(part.slot ? *part.slot : form_.variables.size() + literals_++)};
+  }
+  if (part.repeat_count() > 0 || part.kind == TensorPattern::Kind::Element) {
+    for (const TensorPattern& operand : part.operands) incremental_ &= operand.op == nullptr;
+    // Whether two operands are alike depends on the nodes in their classes.
+    incremental_ &= part.repeat_count() < 2;
+    return {&part, pattern_.any_arity(op_id(*part.op))};
+  }
+  Anchor anchor{&part};
+  std::vector<PatternId> ids;
+  for (const TensorPattern& operand : part.operands) ids.push_back(anchor.operands.emplace_back(lower(operand)).id);
+  anchor.id = pattern_.node(op_id(*part.op), std::move(ids));
+  return anchor;
+}
+
+// Repeats come last, since they may use variables that the rest of the pattern binds.
+bool BoundForm::bind(const Match& match, Bindings& bindings, size_t& flattened_terms) const {
+  Binder binder(tensors_, *likeness_, bindings, rule_.phase != Phase::Share);
+  SmallVector<std::pair<const Anchor*, NodeId>, 8> pending;
+  SmallVector<const Anchor*, 2> with_repeats;
+  for (const Anchor& root : roots_) pending.emplace_back(&root, kNoNode);
+  while (!pending.empty()) {
+    const auto [anchor, parent] = pending.back();
+    pending.pop_back();
+    const ClassId id = match.class_of(anchor->id);
+    if (anchor->part->op == nullptr) {
+      if (!binder.bind_leaf(*anchor->part, id, parent)) return false;
+      continue;
+    }
+    if (parent != kNoNode && tensors_.facts(id).is_constant()) return false;
+    if (!binder.bind_head(*anchor->part, match.node(anchor->id))) return false;
+    if (anchor->part->repeat_count() > 0) with_repeats.push_back(anchor);
+    for (const Anchor& operand : anchor->operands) pending.emplace_back(&operand, match.node(anchor->id));
+  }
+  for (const Anchor* anchor : with_repeats) {
+    if (!binder.bind_operands(*anchor->part, match.node(anchor->id))) return false;
+  }
+  flattened_terms = binder.flattened_terms();
+  return true;
+}
+
+void BoundForm::conclude(std::span<const ClassId> selves, Bindings& bindings, Application& application) const {
+  application.refusal = kTooDelicate;
+  for (const ClassId self : selves) {
+    if (!admits(tensors_, self, rule_.level)) return;
+  }
+  bindings[kSelfSlot] = Term{selves[0]};
+  Evaluator evaluator(tensors_, bindings);
+  const auto refused = evaluator.first_refusal(form_.conditions);
+  application.refusal = kFirstCondition + refused.value_or(form_.conditions.size());
+  if (refused) return;
+  const size_t earlier = application.equations.size();
+  for (size_t i = 0; i < selves.size(); ++i) {
+    const Expression& right = form_.right[i];
+    auto term = evaluator.as_term(evaluator.evaluate(right), tensors_.facts(selves[i]), right.location);
+    if (!term) return application.equations.resize(earlier);
+    application.equations.push_back({selves[i], std::move(*term)});
+  }
+}
+
+Application BoundForm::apply(const Match& match) const {
+  Application application;
+  Bindings bindings(form_.variables.size());
+  try {
+    if (!bind(match, bindings, application.flattened_terms)) return application;
+  } catch (const TypeError& error) {
+    throw error_at(rule_.location, error.what());
+  }
+  if (const TensorPattern& left = form_.left[0]; left.kind == TensorPattern::Kind::Element) {
+    const auto elements = tensors_.egraph().children(match.node(roots_[0].id));
+    bindings[*left.operands[0].slot] = Term{match.root()};
+    for (int64_t i = 0; i < std::ssize(elements); ++i) {
+      bindings[*left.operands[1].slot] = i;
+      const ClassId self = tensors_.egraph().find(elements[i]);
+      conclude({&self, 1}, bindings, application);
+    }
+    return application;
+  }
+  SmallVector<ClassId, 2> selves;
+  for (size_t i = 0; i < form_.right.size(); ++i) selves.push_back(match.root(i));
+  conclude({selves.data(), selves.size()}, bindings, application);
+  return application;
+}
+
+Outcome BoundForm::commit(const Match& match) const {
+  const Application application = apply(match);
+  if (application.equations.empty()) return Outcome::refuse(application.refusal);
+  Outcome outcome;
+  outcome.classes.assign(roots_.size(), kNoClass);
+  for (size_t i = 0; i < application.equations.size(); ++i) {
+    const auto& [id, term] = application.equations[i];
+    require_agreement(tensors_.facts(id), tensors_.facts(term), tensors_.level());
+    if (tensors_.facts(id).is_constant() || tensors_.holds_like(id, term)) continue;
+    const ClassId added = tensors_.add(term, tensors_.is_watched(id));
+    if (form_.left[0].kind == TensorPattern::Kind::Element) {
+      tensors_.egraph().merge(id, added);
+      continue;
+    }
+    outcome.classes[i] = added;
+    if (!rewrites_once(rule_.phase)) continue;
+    using enum TensorEGraph::Standing;
+    tensors_.set_standing(match.node(roots_[i].id),
+                          application.flattened_terms >= kTermsToRetire ? Retired : Superseded);
+  }
+  return outcome;
+}
+
+}  // namespace satura

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+
+#include "rules/language/likeness.hpp"
+#include "rules/language/rule.hpp"
+#include "rules/rewriting/rewrite.hpp"
+
+namespace satura {
+
+// That `term` equals the class `id`.
+struct Equation {
+  ClassId id;
+  Term term;
+};
+
+// What a rule makes of one match. Nothing has been added to the e-graph yet.
+struct Application {
+  std::vector<Equation> equations;  // none if it was refused
+  uint32_t refusal = 0;             // an index into refusal_reasons
+  size_t flattened_terms = 0;
+};
+
+// Why a rule may refuse a match, in the order in which it asks. Reports count refusals by these indices.
+std::vector<std::string> refusal_reasons(const Rule& rule);
+
+// One form of a rule, bound to one e-graph. The rule and the e-graph must outlive it.
+class BoundForm {
+ public:
+  BoundForm(const Rule& rule, const RuleForm& form, TensorEGraph& tensors, std::shared_ptr<Likeness> likeness);
+
+  // What the matcher looks for: the left sides, less their attributes, literals and repeats.
+  const Pattern& pattern() const { return pattern_; }
+  // Whether `apply` reads no more than the matched nodes and the facts of their classes and operands.
+  bool is_incremental() const { return incremental_; }
+  Application apply(const Match& match) const;
+  // Applies the rule and adds its right sides, as a runner needs it.
+  Outcome commit(const Match& match) const;
+
+ private:
+  // A part of a left side, and its counterpart in pattern_.
+  struct Anchor {
+    const TensorPattern* part;
+    PatternId id;
+    std::vector<Anchor> operands;
+  };
+
+  Anchor lower(const TensorPattern& part);
+  bool bind(const Match& match, Bindings& bindings, size_t& flattened_terms) const;
+  void conclude(std::span<const ClassId> selves, Bindings& bindings, Application& application) const;
+
+  const Rule& rule_;
+  const RuleForm& form_;
+  TensorEGraph& tensors_;
+  std::shared_ptr<Likeness> likeness_;
+  Pattern pattern_;
+  std::vector<Anchor> roots_;
+  uint32_t literals_ = 0;
+  bool incremental_ = true;
+};
+
+}  // namespace satura

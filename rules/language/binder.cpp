@@ -1,0 +1,130 @@
+#include "rules/language/binder.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace satura {
+
+bool Binder::unify(Slot slot, Datum value) {
+  if (!bindings_[slot].failed()) return identical(bindings_[slot], value);
+  bindings_[slot] = std::move(value);
+  trail_.push_back(slot);
+  return true;
+}
+
+void Binder::undo_to(size_t mark) {
+  for (; trail_.size() > mark; trail_.pop_back()) bindings_[trail_.back()] = {};
+}
+
+// No rule looks inside a constant. Nor may one read axes that could not be normalized for want of a rank.
+bool Binder::is_matchable(NodeId node) const {
+  if (only_active_ && tensors_.standing(node) != TensorEGraph::Standing::Active) return false;
+  const auto children = egraph_.children(node);
+  const auto constant = [&](ClassId id) { return tensors_.is_omitted(id) || tensors_.facts(id).is_constant(); };
+  if (tensors_.facts(egraph_.class_of(node)).is_constant() && std::all_of(children.begin(), children.end(), constant)) {
+    return false;
+  }
+  const Operator& op = *tensors_.op(node);
+  const bool has_axes = op.family != Family::Elementwise && !(op.attributes.empty() && op.shape_operands.empty());
+  return !has_axes || children.empty() || tensors_.facts(children[0]).type().shape.has_value();
+}
+
+// A literal 0 is +0 and -0 is -0, as an exact rule needs; `(splat ?z 0)` takes either.
+bool Binder::matches_literal(const Datum& literal, ClassId id, NodeId parent) const {
+  const Facts& facts = tensors_.facts(id);
+  const Tensor& value = literal.is_list() ? facts.info.value : facts.splat;
+  const Tensor wanted = value ? to_tensor(literal, value.dtype()) : Tensor();
+  if (!wanted || !(wanted == value) || !facts.type().shape) return false;
+  if (literal.is_list() || facts.type().shape->empty() || tensors_.op(parent)->family != Family::Elementwise)
+    return true;
+  const auto children = egraph_.children(parent);
+  return std::any_of(children.begin(), children.end(), [&](ClassId sibling) {
+    const Facts& other = tensors_.facts(sibling);
+    if (other.splat || !other.type().shape) return false;
+    const auto both = broadcast(*other.type().shape, *facts.type().shape);
+    return both && same_shape(*both, *other.type().shape);
+  });
+}
+
+// The node must be what the pattern would build: its literals, and defaults for what it leaves out, once normalized.
+bool Binder::has_attributes(const TensorPattern& pattern, NodeId node) const {
+  const Attributes& actual = tensors_.attributes(node);
+  const auto binds_all = [](const AttributePattern& attribute) { return attribute.spec == nullptr; };
+  Attributes stated =
+      std::any_of(pattern.attributes.begin(), pattern.attributes.end(), binds_all) ? actual : Attributes();
+  for (const AttributePattern& attribute : pattern.attributes) {
+    if (attribute.spec == nullptr) continue;
+    const Attribute* own = actual.find(attribute.spec->name);
+    if (own == nullptr) return false;
+    const auto value = attribute.slot ? *own : to_attribute(attribute.literal, attribute.spec->kind, tensors_);
+    if (!value) return false;
+    stated.set(attribute.spec->name, *value);
+  }
+  if (stated == actual) return true;
+  const auto operands = tensors_.operand_facts(node);
+  const auto infos = infos_of({operands.data(), operands.size()});
+  try {
+    return resolve(*pattern.op, std::move(stated), {infos.data(), infos.size()}).attributes == actual;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+bool Binder::bind_leaf(const TensorPattern& pattern, ClassId id, NodeId parent) {
+  if (pattern.kind == TensorPattern::Kind::Literal) return matches_literal(pattern.literal, id, parent);
+  return unify(*pattern.slot, Term{egraph_.find(id)});
+}
+
+bool Binder::bind_head(const TensorPattern& pattern, NodeId node) {
+  if (!is_matchable(node) || !has_attributes(pattern, node)) return false;
+  const Attributes& actual = tensors_.attributes(node);
+  for (const AttributePattern& attribute : pattern.attributes) {
+    if (!attribute.slot) continue;
+    if (!unify(*attribute.slot, attribute.spec != nullptr ? to_datum(*actual.find(attribute.spec->name)) : &actual)) {
+      return false;
+    }
+  }
+  return !pattern.slot || unify(*pattern.slot, Term{egraph_.class_of(node)});
+}
+
+bool Binder::bind_operands(const TensorPattern& pattern, NodeId node) {
+  const Found first = [] { return true; };
+  if (pattern.repeat_count() > 0) return search_repeats(pattern, node, first);
+  return search_each(pattern.operands, egraph_.children(node), node, first);
+}
+
+bool Binder::search(const TensorPattern& pattern, ClassId id, NodeId parent, const Found& found) {
+  const size_t mark = trail_.size();
+  if (pattern.op == nullptr) {
+    if (bind_leaf(pattern, id, parent) && found()) return true;
+    undo_to(mark);
+    return false;
+  }
+  if (tensors_.facts(id).is_constant()) return false;
+  for (const NodeId node : egraph_.nodes(id)) {
+    if (tensors_.op(node) == pattern.op && bind_head(pattern, node) && search_node(pattern, node, found)) return true;
+    undo_to(mark);
+  }
+  return false;
+}
+
+bool Binder::search_node(const TensorPattern& pattern, NodeId node, const Found& found) {
+  if (pattern.repeat_count() > 0) return search_repeats(pattern, node, found);
+  const auto children = egraph_.children(node);
+  if (!pattern.op->commutative || children.size() != 2) return search_each(pattern.operands, children, node, found);
+  std::array ids = {egraph_.find(children[0]), egraph_.find(children[1])};
+  if (likeness_.swaps(ids[0], ids[1])) std::swap(ids[0], ids[1]);
+  if (search_each(pattern.operands, ids, node, found)) return true;
+  std::swap(ids[0], ids[1]);
+  return search_each(pattern.operands, ids, node, found);
+}
+
+bool Binder::search_each(std::span<const TensorPattern> patterns, std::span<const ClassId> ids, NodeId parent,
+                         const Found& found) {
+  if (patterns.size() != ids.size()) return false;
+  if (patterns.empty()) return found();
+  const auto others = [&] { return search_each(patterns.subspan(1), ids.subspan(1), parent, found); };
+  return search(patterns[0], ids[0], parent, std::cref(others));
+}
+
+}  // namespace satura

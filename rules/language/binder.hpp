@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+
+#include "rules/language/likeness.hpp"
+#include "rules/language/rule.hpp"
+
+namespace satura {
+
+// The part of matching that the language-free matcher cannot do: attributes, literals and repeated operands.
+class Binder {
+ public:
+  // Called for each way to match. Returning true stops the search and keeps the bindings.
+  using Found = std::function<bool()>;
+
+  // With `only_active`, superseded nodes do not match.
+  Binder(const TensorEGraph& tensors, Likeness& likeness, Bindings& bindings, bool only_active)
+      : tensors_(tensors),
+        egraph_(tensors.egraph()),
+        likeness_(likeness),
+        bindings_(bindings),
+        only_active_(only_active) {}
+
+  // Binds a variable, or checks a literal, that stands as an operand of `parent`.
+  bool bind_leaf(const TensorPattern& pattern, ClassId id, NodeId parent);
+  // Checks the node itself, and binds its attributes and its name.
+  bool bind_head(const TensorPattern& pattern, NodeId node);
+  // Binds the node's operands, in their order, taking the first way that they match.
+  bool bind_operands(const TensorPattern& pattern, NodeId node);
+  // The operands of the largest `flat` pattern that was bound.
+  size_t flattened_terms() const { return flattened_terms_; }
+
+ private:
+  struct Repeat {
+    size_t operand;
+    Datum::List values;  // of the pattern's sequences, then of its shared variables
+  };
+
+  // binder.cpp
+  bool unify(Slot slot, Datum value);
+  void undo_to(size_t mark);
+  bool is_matchable(NodeId node) const;
+  bool matches_literal(const Datum& literal, ClassId id, NodeId parent) const;
+  bool has_attributes(const TensorPattern& pattern, NodeId node) const;
+  bool search(const TensorPattern& pattern, ClassId id, NodeId parent, const Found& found);
+  bool search_node(const TensorPattern& pattern, NodeId node, const Found& found);
+  bool search_each(std::span<const TensorPattern> patterns, std::span<const ClassId> ids, NodeId parent,
+                   const Found& found);
+
+  // repeats.cpp
+  bool search_repeats(const TensorPattern& pattern, NodeId node, const Found& found);
+  std::vector<ClassId> flatten(NodeId root) const;
+  std::optional<std::vector<Repeat>> largest_group(const TensorPattern& parent, const TensorPattern& repeated,
+                                                   std::span<const ClassId> ids, NodeId node);
+  void sort_terms(const TensorPattern& repeated, std::vector<Repeat>& repeats);
+  bool bind_sequences(const TensorPattern& repeated, std::span<const Repeat> repeats);
+  bool bind_rest(const TensorPattern& parent, std::span<const ClassId> ids, std::span<const Repeat> taken);
+
+  const TensorEGraph& tensors_;
+  const EGraph& egraph_;
+  Likeness& likeness_;
+  Bindings& bindings_;
+  bool only_active_;
+  std::vector<Slot> trail_;
+  size_t flattened_terms_ = 0;
+};
+
+}  // namespace satura

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "rules/language/definitions.hpp"
+#include "rules/language/rule.hpp"
+
+namespace satura {
+
+// Resolves a tensor rule's operators, attributes, functions and variables. Throws Error with the place.
+Rule compile_rule(const RuleSyntax& syntax, const Definitions& definitions);
+
+}  // namespace satura

@@ -1,0 +1,85 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "rules/language/scope.hpp"
+
+namespace satura {
+namespace {
+
+// An inner `...` runs through its own variables.
+void collect_sequences(const SExpr& source, const Scope& scope, std::vector<Slot>& slots) {
+  if (source.is_variable() && !is_shared_variable(source)) {
+    const Slot slot = scope.use(source);
+    if (std::count(slots.begin(), slots.end(), slot) == 0) slots.push_back(slot);
+  }
+  for (const SExpr& item : source.items) {
+    if (!item.repeated) collect_sequences(item, scope, slots);
+  }
+}
+
+Expression compile_atom(const SExpr& source, const Scope& scope) {
+  if (source.is_variable() || (source.kind == SExpr::Kind::Atom && scope.find(source)))
+    return {.kind = Expression::Kind::Variable, .slot = scope.use(source)};
+  if (source.is_atom("_")) return {.kind = Expression::Kind::Nothing};
+  if (source.is_keyword()) throw error_at(source.location, "only an operator takes attributes");
+  const Datum literal = literal_of(source);
+  return {.literal = literal.failed() ? Datum(source.text) : literal};
+}
+
+Expression compile_function(const Function& function, const SExpr& source, const Scope& scope) {
+  Expression call{.kind = Expression::Kind::Function, .function = &function};
+  size_t fixed = 0;
+  for (const SExpr& item : std::span(source.items).subspan(1)) {
+    if (item.repeated && function.call == nullptr) {
+      throw error_at(item.location, fmt::format("`{}` takes no `...`; write (all [test...])", function.name));
+    }
+    call.arguments.push_back(compile_expression(item, scope));
+    fixed += item.repeated ? 0 : 1;
+  }
+  if (fixed > function.max_arguments || (fixed < function.min_arguments && fixed == call.arguments.size())) {
+    const size_t bound = fixed < function.min_arguments ? function.min_arguments : function.max_arguments;
+    throw error_at(source.location, fmt::format("`{}` takes {} argument{} here, not {}", function.name, bound,
+                                                bound == 1 ? "" : "s", fixed));
+  }
+  return call;
+}
+
+Expression compile_operator(const SExpr& source, const Scope& scope) {
+  const OperatorCall parts = operator_call(source.items, scope);
+  Expression call{.kind = Expression::Kind::Operator, .op = parts.op};
+  for (const SExpr* operand : parts.operands) {
+    if (call.arguments.emplace_back(compile_expression(*operand, scope)).literal.is_word()) {
+      throw error_at(operand->location,
+                     fmt::format("\"{0}\" is no tensor; did you mean the variable ?{0}?", operand->text));
+    }
+  }
+  for (const auto& [spec, value] : parts.attributes) {
+    call.attribute_specs.push_back(spec);
+    call.attribute_values.push_back(compile_expression(*value, scope));
+  }
+  return call;
+}
+
+Expression compile_unrepeated(const SExpr& source, const Scope& scope) {
+  if (source.kind == SExpr::Kind::Call) {
+    const Function* function = find_function(source.items[0].text);
+    return function != nullptr ? compile_function(*function, source, scope) : compile_operator(source, scope);
+  }
+  if (source.kind != SExpr::Kind::List) return compile_atom(source, scope);
+  Expression list{.kind = Expression::Kind::List};
+  for (const SExpr& item : source.items) list.arguments.push_back(compile_expression(item, scope));
+  return list;
+}
+
+}  // namespace
+
+Expression compile_expression(const SExpr& source, const Scope& scope) {
+  Expression expression = compile_unrepeated(source, scope);
+  expression.location = source.location;
+  expression.repeated = source.repeated;
+  if (source.repeated) collect_sequences(source, scope, expression.sequences);
+  return expression;
+}
+
+}  // namespace satura

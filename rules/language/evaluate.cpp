@@ -1,0 +1,158 @@
+#include "rules/language/evaluate.hpp"
+
+#include <algorithm>
+
+namespace satura {
+namespace {
+
+// A number among operands is an int64 where the operator wants sizes or indices, and otherwise like its neighbours.
+DType literal_dtype(const Operator& op, size_t index, const Datum::List& operands, const TensorEGraph& tensors) {
+  const bool indexes = index == 1 && (op.name.starts_with("Gather") || op.name.starts_with("Scatter"));
+  if (indexes || std::count(op.shape_operands.begin(), op.shape_operands.end(), index) != 0) return DType::Int64;
+  const size_t first = op.name == "Where" ? 1 : 0;
+  if (index < first) return DType::Bool;
+  for (size_t i = first; i < operands.size(); ++i) {
+    const bool is_size = std::count(op.shape_operands.begin(), op.shape_operands.end(), i) != 0;
+    if (operands[i].is_term() && !is_size) return tensors.facts(operands[i].term()).type().dtype;
+  }
+  return DType::Float32;
+}
+
+// Runs `action`, and gives a TypeError its place.
+template <class Action>
+auto located(const Location& location, Action action) {
+  try {
+    return action();
+  } catch (const TypeError& error) {
+    throw error_at(location, error.what());
+  }
+}
+
+// Runs `action`, for which an Error means that a term is ill-formed.
+template <class Action>
+Datum unless_ill_formed(Action action) {
+  try {
+    return action();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+Datum Evaluator::evaluate(const Expression& expression) {
+  switch (expression.kind) {
+    case Expression::Kind::Literal: return expression.literal;
+    case Expression::Kind::Variable: return bindings_[expression.slot];
+    case Expression::Kind::Nothing: return {};
+    default: return located(expression.location, [&] { return evaluate_call(expression); });
+  }
+}
+
+Datum Evaluator::evaluate_call(const Expression& call) {
+  if (call.function != nullptr && call.function->call == nullptr) return evaluate_lazily(call);
+  Datum::List values;
+  values.reserve(call.arguments.size());
+  for (const Expression& argument : call.arguments) {
+    if (!append(argument, values)) return {};
+  }
+  if (call.kind == Expression::Kind::List) return values;
+  if (call.kind == Expression::Kind::Operator) return build(call, values);
+  if (values.size() < call.function->min_arguments || values.size() > call.function->max_arguments) return {};
+  return unless_ill_formed([&] { return call.function->call({tensors_, values}); });
+}
+
+Datum Evaluator::evaluate_lazily(const Expression& call) {
+  if (call.function->name == "if") {
+    const Datum test = evaluate(call.arguments[0]);
+    return test.failed() ? test : evaluate(call.arguments[test.truth() ? 1 : 2]);
+  }
+  const bool decisive = call.function->name == "or";
+  Datum verdict = !decisive;
+  for (const Expression& argument : call.arguments) {
+    const Datum test = evaluate(argument);
+    if (test.failed()) verdict = test;
+    if (!test.failed() && test.truth() == decisive) return decisive;
+  }
+  return verdict;
+}
+
+Datum Evaluator::build(const Expression& call, const Datum::List& operands) {
+  Attributes attributes;
+  for (size_t i = 0; i < call.attribute_specs.size(); ++i) {
+    const Datum value = evaluate(call.attribute_values[i]);
+    if (value.failed()) return {};
+    if (const AttributeSpec* spec = call.attribute_specs[i]) {
+      auto attribute = to_attribute(value, spec->kind, tensors_);
+      if (!attribute) return {};
+      attributes.set(spec->name, std::move(*attribute));
+      continue;
+    }
+    for (const auto& [name, attribute] : value.attributes()) {
+      if (attributes.find(name) == nullptr) attributes.set(name, attribute);
+    }
+  }
+  std::vector<Term> terms;
+  terms.reserve(operands.size());
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (operands[i].is_term()) {
+      terms.push_back(operands[i].term());
+      continue;
+    }
+    const Tensor constant = to_tensor(operands[i], literal_dtype(*call.op, i, operands, tensors_));
+    if (!constant) return {};
+    terms.push_back(TensorEGraph::draft(constant));
+  }
+  return unless_ill_formed([&] { return tensors_.draft(*call.op, std::move(attributes), std::move(terms)); });
+}
+
+bool Evaluator::append(const Expression& expression, Datum::List& values) {
+  return expression.repeated ? append_repeats(expression, values) : !values.emplace_back(evaluate(expression)).failed();
+}
+
+// The expression runs once for each item of the lists that its variables hold. If they hold none, it is itself a list.
+bool Evaluator::append_repeats(const Expression& expression, Datum::List& values) {
+  std::vector<std::pair<Slot, Datum>> sequences;
+  for (const Slot slot : expression.sequences) {
+    if (bindings_[slot].is_list()) sequences.emplace_back(slot, bindings_[slot]);
+  }
+  if (sequences.empty()) {
+    const Datum whole = evaluate(expression);
+    if (whole.failed()) return false;
+    const Datum::List& items = *located(expression.location, [&] { return &whole.list(); });
+    values.insert(values.end(), items.begin(), items.end());
+    return true;
+  }
+  const size_t count = sequences[0].second.list().size();
+  bool fine = std::all_of(sequences.begin(), sequences.end(), [&](auto& s) { return s.second.list().size() == count; });
+  for (size_t i = 0; i < count && fine; ++i) {
+    for (const auto& [slot, whole] : sequences) bindings_[slot] = whole.list()[i];
+    fine = !values.emplace_back(evaluate(expression)).failed();
+  }
+  for (auto& [slot, whole] : sequences) bindings_[slot] = std::move(whole);
+  return fine;
+}
+
+std::optional<size_t> Evaluator::first_refusal(std::span<const Condition> conditions) {
+  for (size_t i = 0; i < conditions.size(); ++i) {
+    const Condition& condition = conditions[i];
+    Datum value = evaluate(condition.expression);
+    if (value.failed()) return i;
+    if (condition.slot) {
+      bindings_[*condition.slot] = std::move(value);
+    } else if (!located(condition.expression.location, [&] { return value.truth(); })) {
+      return i;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Term> Evaluator::as_term(const Datum& value, const Facts& model, const Location& location) const {
+  if (value.failed()) return std::nullopt;
+  if (value.is_term()) return value.term();
+  const Tensor constant = located(location, [&] { return to_tensor(value, model.type().dtype); });
+  if (!constant || !model.type().is_static()) return std::nullopt;
+  return value.is_list() ? TensorEGraph::draft(constant) : tensors_.draft_splat(constant, *model.type().shape);
+}
+
+}  // namespace satura

@@ -1,0 +1,107 @@
+// Logic, comparison and arithmetic. A symbolic dimension equals itself; any other question about it fails.
+
+#include <cmath>
+#include <functional>
+
+#include "rules/language/functions.hpp"
+
+namespace satura {
+namespace {
+
+using Binary = Datum (*)(const Datum&, const Datum&);
+
+Datum equal_data(const Datum& a, const Datum& b) {
+  if (a.is_list() && b.is_list()) {
+    if (a.list().size() != b.list().size()) return false;
+    Datum verdict = true;
+    for (size_t i = 0; i < a.list().size(); ++i) {
+      const Datum same = equal_data(a.list()[i], b.list()[i]);
+      if (same.failed()) verdict = same;
+      if (!same.failed() && !same.truth()) return false;
+    }
+    return verdict;
+  }
+  if (a.is_symbol() || b.is_symbol()) return identical(a, b) && a.integer() != kUnknownDim ? Datum(true) : Datum();
+  if (a.is_number() && b.is_number() && !(a.is_integer() && b.is_integer())) return a.number() == b.number();
+  return identical(a, b);
+}
+
+Datum negation(const Datum& truth) { return truth.failed() ? truth : Datum(!truth.truth()); }
+
+// Lists are combined item by item, with each other or with a number.
+template <Binary combine>
+Datum itemwise(const Datum& a, const Datum& b) {
+  if (!a.is_list() && !b.is_list()) return a.is_symbol() || b.is_symbol() ? Datum() : combine(a, b);
+  if (a.is_list() && b.is_list() && a.list().size() != b.list().size()) return {};
+  Datum::List results;
+  for (size_t i = 0; i < (a.is_list() ? a : b).list().size(); ++i) {
+    results.push_back(itemwise<combine>(a.is_list() ? a.list()[i] : a, b.is_list() ? b.list()[i] : b));
+    if (results.back().failed()) return {};
+  }
+  return results;
+}
+
+template <Binary combine>
+Datum folded(const Arguments& arguments) {
+  Datum result = arguments[0];
+  for (size_t i = 1; i < arguments.data.size() && !result.failed(); ++i) {
+    result = itemwise<combine>(result, arguments[i]);
+  }
+  return result;
+}
+
+template <class Compare>
+Datum compared(const Datum& a, const Datum& b) {
+  return a.is_integer() && b.is_integer() ? Compare()(a.integer(), b.integer()) : Compare()(a.number(), b.number());
+}
+
+// Integers stay integers, unless they overflow.
+template <class Combine>
+Datum computed(const Datum& a, const Datum& b) {
+  const double real = Combine()(a.number(), b.number());
+  const bool whole = a.is_integer() && b.is_integer() && std::abs(real) < 0x1p60;
+  return whole ? Datum(Combine()(a.integer(), b.integer())) : Datum(real);
+}
+
+Datum quotient(const Datum& a, const Datum& b) {
+  if (b.number() == 0) return {};
+  if (!a.is_integer() || !b.is_integer()) return a.number() / b.number();
+  if (b.integer() == -1) return computed<std::multiplies<>>(a, b);
+  return a.integer() % b.integer() == 0 ? Datum(a.integer() / b.integer()) : Datum();
+}
+
+template <class Compare>
+Datum extreme(const Datum& a, const Datum& b) {
+  return compared<Compare>(b, a).truth() ? b : a;
+}
+
+Datum near(const Arguments& arguments) {
+  constexpr double kTolerance = 1e-5;
+  return std::abs(arguments[0].number() - arguments[1].number()) <= kTolerance * std::abs(arguments[1].number());
+}
+
+constexpr Function kNumberFunctions[] = {
+    {"and", 1, Function::kMany, nullptr},
+    {"or", 1, Function::kMany, nullptr},
+    {"if", 3, 3, nullptr},
+    {"not", 1, 1, [](const Arguments& a) { return negation(a[0]); }},
+    {"=", 2, 2, [](const Arguments& a) { return equal_data(a[0], a[1]); }},
+    {"!=", 2, 2, [](const Arguments& a) { return negation(equal_data(a[0], a[1])); }},
+    {"<", 2, 2, folded<compared<std::less<>>>},
+    {"<=", 2, 2, folded<compared<std::less_equal<>>>},
+    {">", 2, 2, folded<compared<std::greater<>>>},
+    {">=", 2, 2, folded<compared<std::greater_equal<>>>},
+    {"near", 2, 2, near},
+    {"+", 1, Function::kMany, folded<computed<std::plus<>>>},
+    {"-", 2, Function::kMany, folded<computed<std::minus<>>>},
+    {"*", 1, Function::kMany, folded<computed<std::multiplies<>>>},
+    {"/", 2, 2, folded<quotient>},
+    {"min", 1, Function::kMany, folded<extreme<std::less<>>>},
+    {"max", 1, Function::kMany, folded<extreme<std::greater<>>>},
+};
+
+}  // namespace
+
+std::span<const Function> number_functions() { return kNumberFunctions; }
+
+}  // namespace satura

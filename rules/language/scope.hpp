@@ -1,0 +1,47 @@
+#pragma once
+
+#include "rules/language/definitions.hpp"
+#include "rules/language/rule.hpp"
+
+// What the compilers of patterns and of expressions share.
+namespace satura {
+
+// The variables of one RuleForm.
+class Scope {
+ public:
+  explicit Scope(const Definitions& definitions) : definitions_(definitions) {}
+
+  // `?x` and `?!x` are one variable.
+  std::optional<Slot> find(const SExpr& variable) const;
+  Slot bind(const SExpr& variable);
+  // Throws Error if it is not bound.
+  Slot use(const SExpr& variable) const;
+  void name_gradient() { names_[kGradientSlot] = "?dy"; }
+  void name_order() { names_[kOrderSlot] = "order"; }
+
+  const std::vector<std::string>& names() const { return names_; }
+  const Definitions& definitions() const { return definitions_; }
+
+ private:
+  const Definitions& definitions_;
+  std::vector<std::string> names_ = {"self", "", ""};
+};
+
+inline bool is_shared_variable(const SExpr& variable) { return variable.text.starts_with("?!"); }
+
+// A number, `true`, `false`, a type's name, a string, or a list of these; otherwise a failure.
+Datum literal_of(const SExpr& expression);
+
+// `(Op operand... :name value ...)`, taken apart and checked against the operator table.
+struct OperatorCall {
+  const Operator* op = nullptr;
+  std::vector<const SExpr*> operands;
+  std::vector<std::pair<const AttributeSpec*, const SExpr*>> attributes;  // a null spec is `:attrs`
+};
+// `items` starts with the operator. Throws Error.
+OperatorCall operator_call(std::span<const SExpr> items, const Scope& scope);
+
+TensorPattern compile_pattern(const SExpr& pattern, Scope& scope);
+Expression compile_expression(const SExpr& expression, const Scope& scope);
+
+}  // namespace satura

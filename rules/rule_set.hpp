@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "rules/language/definitions.hpp"
+#include "rules/language/rule.hpp"
+#include "rules/rewriting/rewrite.hpp"
+
+namespace satura {
+
+// Compiled tensor rules, in order. Copies are cheap.
+class RuleSet {
+ public:
+  // No rules, but the library's definitions.
+  RuleSet();
+  // The rules of rules/library, which are embedded in the program.
+  static const RuleSet& library();
+
+  // Adds the rules of a file's text; one with the name of an earlier rule replaces it. Throws Error with the place.
+  RuleSet& add(std::string_view text, std::string file = "<rules>");
+  RuleSet& add(const RuleSet& other);
+  // Throws Error if there is no such rule.
+  RuleSet& remove(std::string_view name);
+  const Rule& operator[](std::string_view name) const;
+
+  std::span<const std::shared_ptr<const Rule>> rules() const { return rules_; }
+  // The rules of one phase that the e-graph's level admits, for a Runner. The e-graph must outlive them.
+  std::vector<Rewrite> rewrites(TensorEGraph& tensors, Phase phase) const;
+
+ private:
+  size_t position_of(std::string_view name) const;
+
+  Definitions definitions_;
+  std::vector<std::shared_ptr<const Rule>> rules_;
+};
+
+}  // namespace satura
