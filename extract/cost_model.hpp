@@ -1,0 +1,70 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "engine/exec/estimate.hpp"
+#include "engine/ir/graph.hpp"
+
+namespace satura {
+
+// One operator as it would run. Shapes are static: a symbolic dimension counts as kNominalDim.
+struct NodeUse {
+  std::string_view name;
+  const Operator* op;  // null for an opaque node, and where a rank or a type is unknown
+  const Attributes& attributes;
+  OperandInfos operands;
+  std::span<const bool> constant;  // for each operand, whether it is known at compile time
+  const Type& result;
+
+  double flops() const;
+  // Of the operands and the result. A view moves none, and a gather reads only what it writes.
+  double bytes() const;
+};
+
+double bytes_in(const Type& type);
+
+struct Price {
+  // Not explicit, so that a model which knows nothing of fusion can return a number.
+  Price(double cost, bool reads_registers = false, bool yields_registers = false)
+      : cost(cost), reads_registers(reads_registers), yields_registers(yields_registers) {}
+
+  double cost;
+  bool reads_registers;   // its operands cost a `load`, unless the operator before it yields them
+  bool yields_registers;  // its result costs a `store`, unless every reader takes it from registers
+};
+
+// What extraction minimizes. Operators that read only constants are free in every model.
+class CostModel {
+ public:
+  virtual ~CostModel() = default;
+
+  virtual std::string name() const { return "custom"; }
+  virtual Price price(const NodeUse& use) const = 0;
+  virtual double load(double /*bytes*/) const { return 0; }
+  virtual double store(double /*bytes*/) const { return 0; }
+  // The cost of a whole graph, which is reported and decides between finalists. By default, the sum of the prices.
+  virtual double total(const Graph& graph) const;
+};
+
+using CostModelPtr = std::shared_ptr<const CostModel>;
+
+// Holds what a NodeUse refers to.
+class NominalUse {
+ public:
+  NominalUse(std::string_view name, const Operator* op, const Attributes& attributes, const Type& result);
+  // Null for an omitted operand.
+  void add_operand(const Info* info, bool constant);
+  NodeUse use() const;
+
+ private:
+  std::string_view name_;
+  const Operator* op_;
+  const Attributes& attributes_;
+  Type result_;
+  std::vector<std::unique_ptr<Info>> replaced_;
+  SmallVector<const Info*, 4> operands_;
+  SmallVector<bool, 8> constant_;
+};
+
+}  // namespace satura

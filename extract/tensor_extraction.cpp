@@ -1,0 +1,167 @@
+#include "extract/tensor_extraction.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace satura {
+namespace {
+
+using extraction::ClassIndex;
+constexpr ClassIndex kNoIndex = UINT32_MAX;
+
+// Ties go to the graph as it was given, and otherwise to the one with fewer nodes.
+constexpr double kSurchargeOnNewNodes = 1e-4;
+constexpr double kShareForEachNode = 1e-3;  // of the cheapest node that costs anything
+
+Price price_of(const TensorEGraph& tensors, NodeId node, const CostModel& model) {
+  const Operator* op = tensors.op(node);
+  const Facts& facts = tensors.facts(tensors.egraph().class_of(node));
+  if (op == nullptr || facts.is_constant()) return 0;  // every choice has the same pinned nodes
+  if (op->name == "Assume" || (op->name == "Array" && facts.stage == Stage::Parameter)) return 0;
+  NominalUse use(op->name, op, tensors.attributes(node), facts.type());
+  for (const Facts* operand : tensors.operand_facts(node)) {
+    use.add_operand(operand != nullptr ? &operand->info : nullptr, operand == nullptr || operand->is_constant());
+  }
+  const Price price = model.price(use.use());
+  if (!(price.cost > -HUGE_VAL))
+    throw Error(fmt::format("the cost model gave {} for {}", price.cost, tensors.label(node)));
+  return price;
+}
+
+// Fusion adds no e-nodes. Instead a class appears in the problem twice, as stored and as in registers, with a load and
+// a store between the two.
+class TensorProblem {
+ public:
+  TensorProblem(const TensorEGraph& tensors, const CostModel& model, bool with_retired)
+      : tensors_(tensors), egraph_(tensors.egraph()), model_(model), forms_(egraph_.class_bound()) {
+    for (const auto& root : tensors.roots()) {
+      if (is_computed(root.id)) problem_.add_root(index_for(root.id, false));
+    }
+    std::vector<Candidate> candidates;
+    for (size_t next = 0; next < reached_.size(); ++next) {
+      for (const NodeId node : egraph_.nodes(reached_[next])) {
+        if (!with_retired && tensors.standing(node) == TensorEGraph::Standing::Retired) continue;
+        candidates.push_back({node, price_of(tensors, node, model)});
+        for (const ClassId child : egraph_.children(node)) {
+          if (is_computed(child)) index_for(child, false);
+        }
+      }
+    }
+    double least = HUGE_VAL;
+    for (const Candidate& candidate : candidates) {
+      if (candidate.price.cost > 0) least = std::min(least, candidate.price.cost);
+    }
+    for (const Candidate& candidate : candidates) add(candidate, kShareForEachNode * (least < HUGE_VAL ? least : 1));
+  }
+
+  const extraction::Problem& problem() const { return problem_; }
+
+  // The two forms of a class may have chosen different nodes. Taking the one that comes first leaves no cycle.
+  NodeChoice to_choice(const extraction::Choice& choice) const {
+    NodeChoice nodes(egraph_.class_bound(), kNoNode);
+    for (const ClassIndex index : topological_order(problem_, choice)) {
+      const NodeId node = nodes_[choice[index]];
+      if (node == kNoNode) continue;
+      NodeId& chosen = nodes[index_of(egraph_.class_of(node))];
+      if (chosen == kNoNode) chosen = node;
+    }
+    return nodes;
+  }
+
+ private:
+  struct Candidate {
+    NodeId node;
+    Price price;
+  };
+  struct Forms {
+    ClassIndex stored = kNoIndex;
+    ClassIndex in_registers = kNoIndex;
+    bool has_store = false;
+  };
+
+  bool is_computed(ClassId id) const { return !tensors_.is_omitted(id) && !tensors_.facts(id).is_constant(); }
+  double bytes(ClassId id) const { return bytes_in(tensors_.facts(id).type()); }
+
+  void add_node(NodeId node, ClassIndex owner, double cost, std::span<const ClassIndex> children) {
+    problem_.add_node(owner, cost, children);
+    nodes_.push_back(node);
+  }
+
+  ClassIndex index_for(ClassId id, bool in_registers) {
+    id = egraph_.find(id);
+    Forms& forms = forms_[index_of(id)];
+    if (forms.stored == kNoIndex) {
+      forms.stored = problem_.add_classes();
+      reached_.push_back(id);
+    }
+    if (in_registers && forms.in_registers == kNoIndex) {
+      forms.in_registers = problem_.add_classes();
+      add_node(kNoNode, forms.in_registers, model_.load(bytes(id)), {&forms.stored, 1});
+    }
+    return in_registers ? forms.in_registers : forms.stored;
+  }
+
+  void add(const Candidate& candidate, double least_cost) {
+    const auto& [node, price] = candidate;
+    const ClassId id = egraph_.class_of(node);
+    double cost = price.cost + least_cost;
+    if (egraph_.history().of(node).cause != kGiven) cost += kSurchargeOnNewNodes * std::abs(cost);
+    SmallVector<ClassIndex, 4> children;
+    for (const ClassId child : egraph_.children(node)) {
+      if (is_computed(child)) {
+        children.push_back(index_for(child, price.reads_registers));
+      } else if (price.reads_registers && !tensors_.is_omitted(child)) {
+        cost += model_.load(bytes(child));
+      }
+    }
+    const ClassIndex owner = index_for(id, price.yields_registers);
+    add_node(node, owner, cost, {children.data(), children.size()});
+    Forms& forms = forms_[index_of(id)];
+    if (price.yields_registers && !std::exchange(forms.has_store, true)) {
+      add_node(kNoNode, forms.stored, model_.store(bytes(id)), {&owner, 1});
+    }
+  }
+
+  const TensorEGraph& tensors_;
+  const EGraph& egraph_;
+  const CostModel& model_;
+  extraction::Problem problem_;
+  std::vector<Forms> forms_;
+  std::vector<ClassId> reached_;
+  std::vector<NodeId> nodes_;  // by the problem's NodeIndex; kNoNode for a load or a store
+};
+
+Extraction solve(const TensorProblem& problem, const extraction::Options& options) {
+  const extraction::Result result = extraction::extract(problem.problem(), options);
+  Extraction extracted{problem.to_choice(result.choice)};
+  if (result.lower_bound) {
+    extracted.gap = result.dag_cost != 0 ? (result.dag_cost - *result.lower_bound) / std::abs(result.dag_cost) : 0;
+  }
+  return extracted;
+}
+
+}  // namespace
+
+double standalone_cost(const TensorEGraph& tensors, NodeId node, const CostModel& model) {
+  const Price price = price_of(tensors, node, model);
+  double cost = price.cost;
+  if (price.yields_registers) cost += model.store(bytes_in(tensors.facts(tensors.egraph().class_of(node)).type()));
+  for (const Facts* operand : tensors.operand_facts(node)) {
+    if (price.reads_registers && operand != nullptr) cost += model.load(bytes_in(operand->type()));
+  }
+  return cost;
+}
+
+Extraction extract(const TensorEGraph& tensors, const CostModel& model, const extraction::Options& options) {
+  for (const bool with_retired : {false, true}) {
+    try {
+      return solve(TensorProblem(tensors, model, with_retired), options);
+    } catch (const extraction::NoFiniteTerm&) {  // when two nodes become alike, the retired one may be the survivor
+    }
+  }
+  throw Error("every form of the graph holds an operator to which the cost model gives an infinite cost");
+}
+
+}  // namespace satura

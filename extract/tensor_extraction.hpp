@@ -1,0 +1,21 @@
+#pragma once
+
+#include "engine/facts/tensor_egraph.hpp"
+#include "extract/cost_model.hpp"
+#include "extract/extractor.hpp"
+
+namespace satura {
+
+// What one node costs by itself, reading and writing memory. Constants, and Arrays of parameters, are free.
+double standalone_cost(const TensorEGraph& tensors, NodeId node, const CostModel& model);
+
+struct Extraction {
+  NodeChoice choice;  // kNoNode for the classes that are not needed, and for constants
+  // From the exact extractor: how far the sum of the prices may be above the least possible, as a share of that sum.
+  std::optional<double> gap;
+};
+
+// The cheapest nodes for the e-graph's roots. The e-graph must be rebuilt.
+Extraction extract(const TensorEGraph& tensors, const CostModel& model, const extraction::Options& options = {});
+
+}  // namespace satura
