@@ -1,0 +1,83 @@
+#include "frontends/api/optimize.hpp"
+
+#include "engine/facts/folding.hpp"
+#include "engine/ir/packing.hpp"
+#include "engine/ir/transform.hpp"
+#include "extract/tensor_extraction.hpp"
+#include "frontends/api/timing.hpp"
+
+namespace satura {
+namespace {
+
+// Parameters are packed before a graph runs, so their Arrays cost nothing.
+template <class Measure>
+auto as_it_runs(const Graph& graph, Measure measure) {
+  return graph.parameters().empty() ? measure(graph) : measure(pack_parameters(graph).graph);
+}
+
+double cost_of(const Graph& graph, const CostModel& model) {
+  return as_it_runs(graph, [&](const Graph& packed) { return model.total(packed); });
+}
+
+// Two side effects that do not read each other are emitted in order. But a rewrite may make one read a later one.
+bool keeps_order_of_effects(const TensorEGraph& tensors, const NodeChoice& choice) {
+  const EGraph& egraph = tensors.egraph();
+  std::vector<bool> seen(egraph.class_bound());
+  for (const auto& root : tensors.roots()) {
+    const bool effect = tensors.kind(*egraph.nodes(root.id).begin()) == NodeKind::Pinned;
+    if (!effect) return true;
+    if (seen[index_of(egraph.find(root.id))]) return false;
+    for (std::vector<ClassId> pending = {root.id}; !pending.empty();) {
+      const size_t id = index_of(egraph.find(pending.back()));
+      pending.pop_back();
+      if (seen[id] || choice[id] == kNoNode) continue;
+      seen[id] = true;
+      pending.insert(pending.end(), egraph.children(choice[id]).begin(), egraph.children(choice[id]).end());
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+GraphSummary summarize(const Graph& graph, const CostModel& model) {
+  GraphSummary summary{.nodes = graph.nodes().size(), .cost = cost_of(graph, model)};
+  summary.kernels = as_it_runs(graph, [](const Graph& packed) { return estimate_kernels(packed, {}).size(); });
+  for (const Node& node : graph.nodes()) ++summary.operators[std::string(node.op_name())];
+  return summary;
+}
+
+Optimized extract_best(std::shared_ptr<Saturation> saturation, const CostModel& model, Extractor extractor) {
+  const TensorEGraph& tensors = saturation->tensors();
+  const Options& options = saturation->options();
+  const Stopwatch watch;
+  Extraction extraction = extract(tensors, model, {extractor, options.time_limit, options.interrupted});
+  Optimized result{.run = saturation->report(), .gap = extraction.gap};
+  result.extraction_seconds = watch.seconds();
+
+  // Prices only approximate the cost of a whole graph, so the finalists are priced again.
+  result.cost_before = cost_of(saturation->input(), model);
+  std::vector<NodeChoice> finalists;
+  if (keeps_order_of_effects(tensors, extraction.choice)) finalists.push_back(std::move(extraction.choice));
+  finalists.push_back(tensors.first_choice());
+  for (NodeChoice& choice : finalists) {
+    result.graph = fold_constants(tensors.to_graph(choice));
+    result.cost_after = cost_of(result.graph, model);
+    result.choice = std::move(choice);
+    if (result.cost_after <= result.cost_before) break;
+  }
+  if (result.cost_after > result.cost_before) {
+    result.graph = without_dead_code(saturation->input());
+    result.cost_after = cost_of(result.graph, model);
+  }
+  result.saturation = std::move(saturation);
+  return result;
+}
+
+Optimized optimize(Graph input, const Options& options) {
+  const auto saturation = std::make_shared<Saturation>(std::move(input), options);
+  saturation->run();
+  return extract_best(saturation, *options.cost_model, options.extractor);
+}
+
+}  // namespace satura

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+
+#include "frontends/api/saturation.hpp"
+
+namespace satura {
+
+struct GraphSummary {
+  size_t nodes = 0;
+  double cost = 0;  // under the cost model that was used
+  size_t kernels = 0;
+  std::map<std::string, size_t> operators;
+};
+
+GraphSummary summarize(const Graph& graph, const CostModel& model);
+
+struct Optimized {
+  Graph graph;
+  RunReport run;
+  double cost_before = 0;
+  double cost_after = 0;
+  std::optional<double> gap;  // from the exact extractor; 0 if the choice is proved optimal
+  double extraction_seconds = 0;
+
+  std::shared_ptr<Saturation> saturation;
+  NodeChoice choice;  // of the saturation's e-graph
+};
+
+// The cheapest equivalent graph that the rules reach. It is never dearer than the input.
+Optimized optimize(Graph input, const Options& options = {});
+// The second half of `optimize`, so that one e-graph can serve several cost models and extractors.
+Optimized extract_best(std::shared_ptr<Saturation> saturation, const CostModel& model, Extractor extractor);
+
+}  // namespace satura

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "extract/cost_models.hpp"
+#include "extract/extractor.hpp"
+#include "rules/rewriting/runner.hpp"
+#include "rules/rule_set.hpp"
+
+namespace satura {
+
+using extraction::Extractor;
+
+// "exact", "finite" or "real"; "simple" or "backoff". They throw Error.
+MathLevel parse_math_level(std::string_view name);
+Scheduler parse_scheduler(std::string_view name);
+
+struct Options {
+  RuleSet rules = RuleSet::library();
+  MathLevel math = MathLevel::Real;
+  CostModelPtr cost_model = simd_model();
+  Extractor extractor = Extractor::Search;
+
+  Scheduler scheduler = Scheduler::Backoff;
+  std::optional<uint64_t> iterations;  // of each phase; by default 30, and 256 while scalars are lifted
+  std::optional<uint64_t> node_limit;  // by default 50,000 more than three times the input
+  std::optional<double> time_limit;    // seconds for saturation, and as many for extraction
+  unsigned threads = 1;                // for matching; the result is the same for any number
+
+  // Records why classes merge and which rule feeds which, for dumps and explanations.
+  bool trace = false;
+  std::function<bool()> interrupted;  // polled often; true ends the work early, with a valid result
+  std::function<void(const IterationReport&)> progress;
+};
+
+}  // namespace satura

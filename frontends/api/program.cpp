@@ -1,0 +1,165 @@
+#include "frontends/api/program.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/ir/packing.hpp"
+#include "frontends/api/optimize.hpp"
+#include "rules/gradient.hpp"
+
+namespace satura {
+namespace {
+
+constexpr size_t kFloatsInCacheLine = 16;
+
+template <class Named>
+[[noreturn]] void throw_unknown_name(std::string_view what, std::string_view name, std::span<const Named> known) {
+  std::vector<std::string_view> names;
+  for (const Named& item : known) names.emplace_back(item.name);
+  throw Error(fmt::format("the graph has no {} \"{}\"{}", what, name, suggestion(name, names)));
+}
+
+// A user's derivatives come after the library's, which serve even where its rewrites are switched off.
+RuleSet derivatives_for(const Options& options) { return RuleSet(RuleSet::library()).add(options.rules); }
+
+}  // namespace
+
+Tensor converted_input(const Tensor& value, DType dtype, std::string_view name) {
+  if (dtype == DType::Unknown || value.dtype() == dtype) return value;
+  Tensor converted = value.cast(dtype);
+  if (is_float(dtype) || converted.cast(value.dtype()) == value) return converted;
+  throw Error(fmt::format("input \"{}\" is {}, which cannot hold the {} values given", name, to_string(dtype),
+                          to_string(value.dtype())));
+}
+
+Graph Program::lay_out_parameters(const Graph& graph) {
+  PackedGraph packed = pack_parameters(graph);
+  size_t total = 0;
+  for (const ValueId id : packed.graph.parameters()) {
+    const size_t size = packed.graph[id].initial.size();
+    if (size >= kFloatsInCacheLine) total += -total % kFloatsInCacheLine;
+    packed_offsets_.push_back(std::exchange(total, total + size));
+  }
+  parameter_values_ = Tensor(DType::Float32, {static_cast<Dim>(total)});
+  for (size_t i = 0; i < packed.places.size(); ++i) {
+    const Value& declared = graph[graph.parameters()[i]];
+    if (declared.initial.dtype() != DType::Float32) {
+      throw Error(fmt::format("parameter \"{}\" is {}, but parameters must be float32; make it a constant or an input",
+                              declared.name, to_string(declared.initial.dtype())));
+    }
+    const auto initial = declared.initial.values<float>();
+    const size_t offset = packed_offsets_[packed.places[i].parameter] + packed.places[i].offset;
+    parameters_.push_back({declared.name, declared.initial.shape(), offset, initial.size()});
+    parameter_numbers_.emplace(declared.name, i);
+    std::copy(initial.begin(), initial.end(), values(parameters_.back()).begin());
+  }
+  return std::move(packed.graph);
+}
+
+Program::Program(Graph graph, const CompileOptions& options)
+    : parameter_values_(DType::Float32, {0}), has_gradients_(options.gradients) {
+  const auto improve = [&] {
+    if (options.optimize) graph = optimize(std::move(graph), options.optimization).graph;
+  };
+  const size_t output_count = graph.outputs().size();
+  improve();
+  if (!graph.parameters().empty()) graph = lay_out_parameters(graph);
+  if (options.gradients) {
+    graph = with_gradients(graph, derivatives_for(options.optimization));
+    improve();
+  }
+  for (const ValueId id : graph.inputs()) inputs_.push_back({graph[id].name, graph.type(id), graph[id].initial});
+  for (const Output& output : graph.outputs().first(output_count))
+    outputs_.push_back({output.name, graph.type(output.value)});
+  executable_.emplace(std::move(graph),
+                      ExecOptions{.threads = options.threads, .exact = options.optimization.math == MathLevel::Exact});
+}
+
+const Program::Parameter& Program::parameter(std::string_view name) const {
+  const auto found = parameter_numbers_.find(std::string(name));
+  if (found == parameter_numbers_.end()) throw_unknown_name("parameter", name, parameters());
+  return parameters_[found->second];
+}
+
+std::vector<Tensor> Program::operator()(const Feeds& feeds) const {
+  Call call(*this);
+  call.set_inputs(feeds);
+  call.run();
+  return {call.outputs().begin(), call.outputs().end()};
+}
+
+Call::Call(const Program& program)
+    : program_(&program),
+      workspace_(program.executable_->make_workspace()),
+      inputs_(program.inputs_.size()),
+      gradient_values_(DType::Float32, {program.has_gradients_ ? program.parameter_values_.size() : 0}),
+      arguments_(program.inputs_.size()) {
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const Program::Port& port = program.inputs_[i];
+    if (port.fallback && type_of(port.fallback) == port.type) set_input(i, port.fallback);
+  }
+  for (const Program::Port& port : program.outputs_) {
+    results_.push_back(outputs_.emplace_back(port.type.dtype, *port.type.shape).mutable_bytes());
+  }
+  for (const size_t offset : program.packed_offsets_) {
+    arguments_.push_back(program.parameter_values_.values<float>().data() + offset);
+    if (program.has_gradients_) results_.push_back(gradient_values_.mutable_values<float>().data() + offset);
+  }
+}
+
+void Call::set_input(size_t index, const Tensor& value) {
+  const Program::Port& port = program_->inputs_.at(index);
+  if (value.shape() != port.type.shape) {
+    throw Error(fmt::format("input \"{}\" was compiled as {}, but was given the shape {}", port.name,
+                            to_string(port.type), to_string(value.shape())));
+  }
+  inputs_[index] = converted_input(value, port.type.dtype, port.name);
+  arguments_[index] = inputs_[index].bytes();
+}
+
+void Call::set_inputs(const Feeds& feeds) {
+  const auto ports = program_->inputs();
+  size_t used = 0;
+  for (size_t i = 0; i < ports.size(); ++i) {
+    const auto found = feeds.find(ports[i].name);
+    if (found == feeds.end()) continue;
+    set_input(i, found->second);
+    ++used;
+  }
+  if (used == feeds.size()) return;
+  for (const auto& feed : feeds) {
+    const auto named = [&](const Program::Port& port) { return port.name == feed.first; };
+    if (std::none_of(ports.begin(), ports.end(), named)) throw_unknown_name("input", feed.first, ports);
+  }
+}
+
+void Call::require_inputs() const {
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (arguments_[i] != nullptr || inputs_[i]) continue;
+    const Program::Port& port = program_->inputs_[i];
+    throw Error(fmt::format("no value was given for the input \"{}\", {}", port.name, to_string(port.type)));
+  }
+}
+
+void Call::run() {
+  require_inputs();
+  program_->executable_->run(arguments_, results_, workspace_);
+}
+
+std::vector<KernelProfile> Call::profile(double seconds) {
+  require_inputs();
+  return program_->executable_->profile(arguments_, results_, workspace_, seconds);
+}
+
+Tensor Call::declared_gradients() const {
+  if (!program_->has_gradients_) throw Error("the program was compiled without gradients");
+  std::vector<float> all;
+  for (const Program::Parameter& parameter : program_->parameters_) {
+    const auto own = gradient(parameter);
+    all.insert(all.end(), own.begin(), own.end());
+  }
+  return Tensor::of({std::ssize(all)}, all);
+}
+
+}  // namespace satura

@@ -1,0 +1,94 @@
+#include "frontends/api/saturation.hpp"
+
+#include "extract/tensor_extraction.hpp"
+
+namespace satura {
+namespace {
+
+constexpr uint64_t kMainIterations = 30;
+constexpr uint64_t kScalarIterations = 256;  // lifting goes down one operator an iteration
+constexpr uint64_t kNodeHeadroom = 50'000;
+constexpr size_t kNodesWorthMoving = 5'000;
+
+// Chooses between scalars and their vectorized form. The user's model may not tell them apart, as `flops` does not.
+class ProgramLengthModel : public CostModel {
+ public:
+  Price price(const NodeUse& use) const override {
+    constexpr double kPerOperand = 0.1;
+    return 1 + kPerOperand * static_cast<double>(use.operands.size());
+  }
+};
+
+}  // namespace
+
+Saturation::Saturation(Graph input, Options options)
+    : input_(std::make_shared<const Graph>(std::move(input))),
+      options_(std::move(options)),
+      tensors_(std::make_unique<TensorEGraph>(input_, options_.math, options_.trace)) {}
+
+void Saturation::start_phase() {
+  RunOptions run;
+  run.scheduler = phase_ == Phase::Main ? options_.scheduler : Scheduler::Simple;
+  run.iteration_limit = options_.iterations.value_or(phase_ == Phase::Main ? kMainIterations : kScalarIterations);
+  run.node_limit = options_.node_limit.value_or(kNodeHeadroom + 3 * tensors_->egraph().node_count());
+  if (options_.time_limit) run.time_limit = std::max(*options_.time_limit - earlier_.seconds, 0.0);
+  run.threads = options_.threads;
+  run.count_feeds = options_.trace;
+  run.interrupted = options_.interrupted;
+  run.progress = options_.progress;
+  rewrites_ = options_.rules.rewrites(*tensors_, phase_);
+  runner_.emplace(tensors_->egraph(), rewrites_, std::move(run));
+}
+
+// The other rules would spend their time on scalars that are no longer needed.
+void Saturation::keep_only_vectorized_form() {
+  const NodeChoice choice = extract(*tensors_, ProgramLengthModel(), {.interrupt = options_.interrupted}).choice;
+  const EGraph& egraph = tensors_->egraph();
+  if (!options_.trace && egraph.node_count() > kNodesWorthMoving) {
+    tensors_ = std::make_unique<TensorEGraph>(std::make_shared<const Graph>(tensors_->to_graph(choice)), options_.math);
+    return;
+  }
+  for (const NodeId node : egraph.nodes()) {
+    const bool chosen = choice[index_of(egraph.class_of(node))] == node;
+    tensors_->set_standing(node, chosen ? TensorEGraph::Standing::Active : TensorEGraph::Standing::Retired);
+  }
+}
+
+void Saturation::end_phase() {
+  RunReport run = runner_->report();
+  runner_.reset();
+  rewrites_.clear();
+  if (run.stop_reason != StopReason::Saturated && !cut_short_) cut_short_ = run.stop_reason;
+  const bool out_of_time = run.stop_reason == StopReason::TimeLimit || run.stop_reason == StopReason::Interrupted;
+  done_ = phase_ == Phase::Main || out_of_time;
+  earlier_.append(run);
+  earlier_.stop_reason = !done_        ? StopReason::Running
+                         : out_of_time ? run.stop_reason
+                                       : cut_short_.value_or(run.stop_reason);
+  if (done_) return;
+  phase_ = static_cast<Phase>(static_cast<int>(phase_) + 1);
+  if (phase_ == Phase::Main && tensors_->egraph().merge_count() > 0) keep_only_vectorized_form();
+}
+
+// A phase's last iteration only finds that nothing changes, so the next phase starts in the same step.
+bool Saturation::step() {
+  while (!done_) {
+    if (!runner_) start_phase();
+    if (runner_->step()) return true;
+    end_phase();
+  }
+  return false;
+}
+
+void Saturation::run() {
+  while (step()) {
+  }
+}
+
+RunReport Saturation::report() const {
+  RunReport report = earlier_;
+  if (runner_) report.append(runner_->report());
+  return report;
+}
+
+}  // namespace satura

@@ -1,0 +1,73 @@
+#include "frontends/api/verify.hpp"
+
+#include <cmath>
+
+#include "engine/ir/error.hpp"
+#include "engine/ir/random.hpp"
+#include "engine/ir/sampling.hpp"
+
+namespace satura {
+namespace {
+
+constexpr double kRelativeTolerance = 1e-3;
+constexpr double kNoiseFloor = 1e-6;  // an output that should be all zeros has no magnitude to compare with
+
+// `got`, but as `want` wherever that is not finite.
+Tensor excusing_non_finite(const Tensor& got, const Tensor& want) {
+  if (got.dtype() != DType::Float32 || type_of(got) != type_of(want)) return got;
+  Tensor excused = got.clone();
+  const auto wanted = want.values<float>();
+  const auto values = excused.mutable_values<float>();
+  for (size_t i = 0; i < values.size(); ++i) values[i] = std::isfinite(wanted[i]) ? values[i] : wanted[i];
+  return excused;
+}
+
+// Log and Sqrt make NaN of a normal draw, and a NaN is excused, so one sample has no negative numbers.
+void drop_signs(Feeds& feeds, const Feeds& given) {
+  for (auto& [name, tensor] : feeds) {
+    if (given.contains(name) || tensor.dtype() != DType::Float32) continue;
+    for (float& value : tensor.mutable_values<float>()) value = std::abs(value);
+  }
+}
+
+void absorb(Verdict& verdict, const Verdict& other) {
+  const bool worse = other.agrees != verdict.agrees ? !other.agrees : other.relative_error > verdict.relative_error;
+  if (worse) verdict.output = other.output;
+  verdict.agrees &= other.agrees;
+  verdict.largest_error = std::max(verdict.largest_error, other.largest_error);
+  verdict.relative_error = std::max(verdict.relative_error, other.relative_error);
+}
+
+}  // namespace
+
+Verdict judge(const Graph& graph, std::span<const Tensor> got, std::span<const Tensor> want, MathLevel level) {
+  if (got.size() != want.size()) return {false, HUGE_VAL, HUGE_VAL};
+  Verdict verdict;
+  for (size_t i = 0; i < want.size(); ++i) {
+    const Tensor own = level == MathLevel::Exact ? got[i] : excusing_non_finite(got[i], want[i]);
+    const Discrepancy found = discrepancy({&own, 1}, want.subspan(i, 1));
+    const bool close = found.relative <= kRelativeTolerance || found.largest <= kNoiseFloor;
+    absorb(verdict, {level == MathLevel::Exact ? found.same_bits : close, found.largest, found.relative,
+                     graph.outputs()[i].name});
+  }
+  return verdict;
+}
+
+Verdict verify(const Graph& before, const Graph& after, MathLevel level, const Feeds& given) {
+  Verdict verdict;
+  for (const uint64_t seed : {1, 2}) {
+    Feeds feeds = sample_feeds(before, seed, given);
+    if (seed == 2) drop_signs(feeds, given);
+    restart_random_streams();
+    const std::vector<Tensor> want = interpret(before, feeds);
+    restart_random_streams();
+    try {
+      absorb(verdict, judge(before, interpret(after, feeds), want, level));
+    } catch (const Error& error) {
+      return {false, HUGE_VAL, HUGE_VAL, error.what()};
+    }
+  }
+  return verdict;
+}
+
+}  // namespace satura

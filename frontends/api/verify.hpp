@@ -1,0 +1,23 @@
+#pragma once
+
+#include "engine/ir/interpreter.hpp"
+#include "engine/ir/math_level.hpp"
+
+namespace satura {
+
+struct Verdict {
+  bool agrees = true;
+  double largest_error = 0;
+  double relative_error = 0;  // as a share of the output's largest magnitude
+  std::string output;         // where the relative error is largest
+};
+
+// Judges results against those of the input graph. Under `exact` their bits must agree. Otherwise they must be close,
+// wherever `want` is finite.
+Verdict judge(const Graph& graph, std::span<const Tensor> got, std::span<const Tensor> want, MathLevel level);
+
+// Runs both graphs in the reference interpreter, on `given` and on seeded values for the other inputs.
+// Throws Error if `before` cannot run.
+Verdict verify(const Graph& before, const Graph& after, MathLevel level, const Feeds& given = {});
+
+}  // namespace satura

@@ -1,0 +1,110 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "frontends/cli/interrupt.hpp"
+#include "frontends/cli/shared_flags.hpp"
+#include "frontends/cli/terminal.hpp"
+#include "frontends/formats/dump.hpp"
+#include "frontends/satura.hpp"
+#include "rules/rewriting/plain.hpp"
+
+namespace satura::cli {
+namespace {
+
+struct ExplainFlags {
+  GraphFlags graph;
+  std::string second_term;
+  std::string output;
+};
+
+nlohmann::ordered_json steps_json(const std::vector<RewriteStep>& steps) {
+  auto listed = nlohmann::ordered_json::array();
+  for (const RewriteStep& step : steps) {
+    listed.push_back({{"rule", step.rule}, {"forward", step.forward}, {"before", step.before}, {"after", step.after}});
+  }
+  return listed;
+}
+
+int explain_terms(const ExplainFlags& flags) {
+  const GraphFlags& given = flags.graph;
+  if (given.rules.files.empty()) throw Error("plain terms have no rules of their own; name a file with --rules");
+  Symbols symbols;
+  std::vector<Rewrite> rewrites;
+  for (const std::string& file : given.rules.files) {
+    for (Rewrite& rewrite : read_plain_rules(read_text(file), file, symbols)) rewrites.push_back(std::move(rewrite));
+  }
+  TermDag terms;
+  const TermId from = read_plain_term(decode_text(given.path), "the first term", symbols, terms);
+  const TermId to = read_plain_term(decode_text(flags.second_term), "the second term", symbols, terms);
+  RunOptions options{.scheduler = parse_scheduler(given.scheduler)};
+  options.iteration_limit = given.iterations.value_or(options.iteration_limit);
+  options.node_limit = given.node_limit.value_or(options.node_limit);
+  options.time_limit = given.time_limit;
+  options.interrupted = Interrupt::requested;
+  const Interrupt interrupt;
+  const Proof proof = prove(terms, from, to, rewrites, options);
+  if (given.json) {
+    std::vector<RewriteStep> steps;
+    for (const auto& step : proof.explanation ? proof.explanation->steps : std::vector<Explanation::Step>()) {
+      if (step.kind != Explanation::Kind::Rule) continue;
+      steps.push_back(
+          {step.rule, step.forward, to_string(terms, step.before, symbols), to_string(terms, step.after, symbols)});
+    }
+    fmt::print("{}\n", json_text({{"proved", proof.explanation.has_value()},
+                                  {"stop_reason", name_of(proof.run.stop_reason)},
+                                  {"steps", steps_json(steps)}},
+                                 2));
+  } else if (proof.explanation) {
+    fmt::print("{}", to_string(*proof.explanation, terms, from, symbols));
+  } else {
+    fmt::print("not proved; stop reason: {}\n", name_of(proof.run.stop_reason));
+  }
+  return proof.explanation ? 0 : 1;
+}
+
+void print_steps(const std::string& output, const std::vector<RewriteStep>& steps) {
+  fmt::print("{}{}\n", emphasized("output " + output), steps.empty() ? " is unchanged" : "");
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const RewriteStep& step = steps[i];
+    fmt::print("{:>4}. {}{}\n         {}\n      => {}\n", i + 1, emphasized(step.rule),
+               step.forward ? "" : ", right to left", step.before, step.after);
+  }
+}
+
+int explain_graph(const ExplainFlags& flags) {
+  Options options = flags.graph.options();
+  options.trace = true;
+  const Optimized result = optimize(flags.graph.load(), options);
+  show_progress("");
+  std::vector<std::string_view> names;
+  auto listed = nlohmann::ordered_json::array();
+  for (const Output& output : result.graph.outputs()) {
+    names.emplace_back(output.name);
+    if (!flags.output.empty() && output.name != flags.output) continue;
+    const std::vector<RewriteStep> steps = explain_output(result, names.size() - 1);
+    if (!flags.graph.json) print_steps(output.name, steps);
+    listed.push_back({{"name", output.name}, {"steps", steps_json(steps)}});
+  }
+  if (listed.empty() && !flags.output.empty()) {
+    throw Error(fmt::format("{}: the graph has no output \"{}\"{}", flags.graph.path, flags.output,
+                            suggestion(flags.output, names)));
+  }
+  if (flags.graph.json) fmt::print("{}\n", json_text({{"outputs", listed}}, 2));
+  return 0;
+}
+
+Action declare_explain(Flags& flags) {
+  const auto given = std::make_shared<ExplainFlags>();
+  given->graph.declare(flags);
+  flags.option("TERM", given->second_term, "With this, GRAPH is a plain term too, and the chain leads from it to TERM");
+  flags.option("--output", given->output, "Explain only the graph's output of this name");
+  return [given] { return given->second_term.empty() ? explain_graph(*given) : explain_terms(*given); };
+}
+
+const Command kExplainCommand(
+    "explain", "Print the rewrites from a graph to its optimized form, or between two terms",
+    "satura explain model.onnx\n  satura explain '(+ a (+ b 0))' '(+ b a)' --rules ring.rules", declare_explain);
+
+}  // namespace
+}  // namespace satura::cli

@@ -1,0 +1,115 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "frontends/cli/interrupt.hpp"
+#include "frontends/cli/shared_flags.hpp"
+#include "frontends/cli/terminal.hpp"
+#include "frontends/formats/dump.hpp"
+#include "frontends/satura.hpp"
+
+namespace satura::cli {
+namespace {
+
+struct OptimizeFlags {
+  GraphFlags graph;
+  InputFlags inputs;
+  std::string output;
+  std::string dump;
+  bool verify = false;
+};
+
+void print_changes(const Optimized& result, const CostModel& model) {
+  GraphSummary before = summarize(result.saturation->input(), model);
+  GraphSummary after = summarize(result.graph, model);
+  std::vector<std::vector<std::string>> rows = {{"", "before", "after"}};
+  const auto add_row = [&](std::string name, auto first, auto second) {
+    rows.push_back({std::move(name), fmt::format("{}", first), fmt::format("{}", second)});
+  };
+  add_row("cost (" + model.name() + ")", fmt::format("{:.6g}", before.cost), fmt::format("{:.6g}", after.cost));
+  add_row("kernels", before.kernels, after.kernels);
+  add_row("nodes", before.nodes, after.nodes);
+  std::set<std::string> names;
+  for (const GraphSummary* summary : {&before, &after}) {
+    for (const auto& [name, count] : summary->operators) names.insert(name);
+  }
+  for (const std::string& name : names) add_row("  " + name, before.operators[name], after.operators[name]);
+  print_table(rows, "lrr");
+}
+
+void print_run(const Optimized& result) {
+  std::vector<std::vector<std::string>> rows = {{"rules that fired", "times", "new nodes"}};
+  for (const RuleReport& rule : result.run.rule_totals()) {
+    if (rule.merges > 0) rows.push_back({rule.name, std::to_string(rule.merges), std::to_string(rule.new_nodes)});
+  }
+  fmt::print("\n");
+  rows.size() > 1 ? print_table(rows, "lrr") : fmt::print("no rule fired\n");
+  const EGraph& egraph = result.saturation->tensors().egraph();
+  fmt::print("\nstop reason: {}, after {} iterations, with {} nodes in {} classes\n", name_of(result.run.stop_reason),
+             result.run.iterations.size(), egraph.node_count(), egraph.class_count());
+  if (result.gap) fmt::print("extraction is within {:.2f}% of optimal\n", 100 * *result.gap);
+}
+
+void print_outcome(const OptimizeFlags& flags, const Optimized& result, const std::optional<Verdict>& verdict) {
+  const CostModel& model = *result.saturation->options().cost_model;
+  if (flags.graph.json) {
+    auto report = nlohmann::ordered_json::parse(report_json(result, model));
+    if (verdict) {
+      report["verify"] = {{"agrees", verdict->agrees},
+                          {"largest_error", verdict->largest_error},
+                          {"relative_error", verdict->relative_error}};
+    }
+    return fmt::print("{}\n", json_text(report, 2));
+  }
+  print_changes(result, model);
+  print_run(result);
+  if (!verdict) return;
+  fmt::print("{}: the largest error is {:.3g}, or {:.3g} of an output's magnitude\n",
+             verdict->agrees ? "verified" : "NOT verified", verdict->largest_error, verdict->relative_error);
+}
+
+Optimized optimize_until_interrupted(Graph graph, const Options& options) {
+  const Interrupt interrupt;
+  Optimized result = optimize(std::move(graph), options);
+  show_progress("");
+  return result;
+}
+
+int run_optimize(const OptimizeFlags& flags) {
+  require_graph_extension(flags.output);
+  Options options = flags.graph.options();
+  options.trace = !flags.dump.empty();
+  Graph graph = flags.graph.load();
+  const Feeds given = flags.inputs.load(graph);
+  const Optimized result = optimize_until_interrupted(std::move(graph), options);
+  if (!flags.dump.empty()) write_file(flags.dump, dump_json(result, *options.cost_model));
+  std::optional<Verdict> verdict;
+  if (flags.verify) {
+    verdict = at_place("cannot verify " + flags.graph.path,
+                       [&] { return verify(result.saturation->input(), result.graph, options.math, given); });
+  }
+  const bool agrees = !verdict || verdict->agrees;
+  if (agrees) save_graph(result.graph, flags.output);
+  print_outcome(flags, result, verdict);
+  if (!agrees)
+    fmt::print(stderr, "satura: the graphs disagree at \"{}\", so {} was not written\n", verdict->output, flags.output);
+  return agrees ? 0 : 1;
+}
+
+Action declare_optimize(Flags& flags) {
+  const auto given = std::make_shared<OptimizeFlags>();
+  flags.required("-o,--output", given->output, "Where to write the optimized graph, as .json or .onnx");
+  flags.option("--dump", given->dump, "Write the e-graph and the story of the run to this JSON file");
+  flags.toggle("--verify", given->verify,
+               "Run both graphs on seeded inputs; exit with 1, not writing, if they disagree");
+  given->inputs.declare(flags, "NAME=FILE.npy for --verify, in place of seeded values; may be repeated");
+  given->graph.declare(flags);
+  return [given] { return run_optimize(*given); };
+}
+
+const Command kOptimizeCommand("optimize", "Write the cheapest equivalent of a graph, and print what changed",
+                               "satura optimize model.onnx -o smaller.onnx --verify", declare_optimize);
+
+}  // namespace
+}  // namespace satura::cli

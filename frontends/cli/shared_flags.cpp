@@ -1,0 +1,121 @@
+#include "frontends/cli/shared_flags.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "frontends/cli/interrupt.hpp"
+#include "frontends/cli/terminal.hpp"
+#include "frontends/satura.hpp"
+
+namespace satura::cli {
+namespace {
+
+struct Assignment {
+  const Value* input;  // null if the graph has none of this name
+  std::string name;
+  std::string value;
+};
+
+// A name and a path may both hold "=", so the graph's own names decide where to split.
+Assignment split_assignment(const Graph& graph, const std::string& text, std::string_view usage) {
+  const size_t first = text.find('=');
+  if (first == std::string::npos) throw Error(fmt::format("expected {}, but found \"{}\"", usage, text));
+  for (size_t at = first; at != std::string::npos; at = text.find('=', at + 1)) {
+    for (const ValueId id : graph.inputs()) {
+      if (graph[id].name == std::string_view(text).substr(0, at))
+        return {&graph[id], graph[id].name, text.substr(at + 1)};
+    }
+  }
+  return {nullptr, text.substr(0, first), text.substr(first + 1)};
+}
+
+Shape parse_sizes(std::string text) {
+  const std::string given = text;
+  std::replace_if(
+      text.begin(), text.end(), [](char c) { return std::string_view(",x[]()").find(c) != std::string::npos; }, ' ');
+  Shape shape;
+  for (size_t at = text.find_first_not_of(' '); at != std::string::npos; at = text.find_first_not_of(' ', at)) {
+    Dim size = 0;
+    const auto [end, error] = std::from_chars(text.data() + at, text.data() + text.size(), size);
+    if (error != std::errc() || size < 0)
+      throw Error(fmt::format("--shape: expected sizes such as 1,128, but found \"{}\"", given));
+    shape.push_back(size);
+    at = end - text.data();
+  }
+  return shape;
+}
+
+}  // namespace
+
+void RuleFlags::declare(Flags& flags) {
+  flags.repeated("--rules", files, "A rule file to add to the library; may be repeated");
+  flags.toggle("--no-default-rules", no_default_rules, "Leave out the library");
+}
+
+RuleSet RuleFlags::rule_set() const {
+  RuleSet rules = no_default_rules ? RuleSet() : RuleSet::library();
+  for (const std::string& file : files) rules.add(read_text(file), file);
+  return rules;
+}
+
+void GraphFlags::declare(Flags& flags) {
+  flags.required("GRAPH", path, "A .json or .onnx graph");
+  flags.repeated("--shape", shapes, "Fix an input's shape, as in ids=1,128; may be repeated");
+  rules.declare(flags);
+  flags.choice("--math", math, {"exact", "finite", "real"}, "What a rewrite may change");
+  flags.option("--cost", cost, "nodes, flops, memory, simd, measured, or a JSON cost table");
+  flags.choice("--extractor", extractor, {"tree", "greedy", "search", "exact"}, "How to choose the cheapest graph");
+  flags.choice("--scheduler", scheduler, {"simple", "backoff"}, "Whether fast-growing rules are held back");
+  flags.option("--iterations", iterations, "Stop after this many iterations (default 30)");
+  flags.option("--node-limit", node_limit, "Stop beyond this many nodes (default 50,000 plus three times the input)");
+  flags.option("--time-limit", time_limit, "Seconds for saturation, and as many for extraction");
+  flags.option("--threads", threads, "Threads to use (default: one to optimize, all cores to run)");
+  flags.toggle("--json", json, "Print the result as one JSON object");
+}
+
+Graph GraphFlags::load() const {
+  Graph graph = load_graph(path);
+  InputShapes fixed;
+  for (const std::string& text : shapes) {
+    const Assignment assignment = split_assignment(graph, text, "--shape NAME=1,128");
+    fixed[assignment.name] = parse_sizes(assignment.value);
+  }
+  return fixed.empty() ? std::move(graph) : at_place(path, [&] { return with_shapes(graph, fixed); });
+}
+
+Options GraphFlags::options() const {
+  constexpr int64_t kMostThreads = 1024;
+  if (threads > kMostThreads) throw Error(fmt::format("--threads is above the limit of {}", kMostThreads));
+  return {.rules = rules.rule_set(),
+          .math = parse_math_level(math),
+          .cost_model = load_cost_model(cost),
+          .extractor = extraction::parse_extractor(extractor),
+          .scheduler = parse_scheduler(scheduler),
+          .iterations = iterations,
+          .node_limit = node_limit,
+          .time_limit = time_limit,
+          .threads = static_cast<unsigned>(std::max<int64_t>(threads.value_or(1), 1)),
+          .interrupted = Interrupt::requested,
+          .progress = show_iteration};
+}
+
+void InputFlags::declare(Flags& flags, const std::string& help) { flags.repeated("--input", assignments, help); }
+
+Feeds InputFlags::load(const Graph& graph) const {
+  Feeds feeds;
+  for (const std::string& text : assignments) {
+    const Assignment assignment = split_assignment(graph, text, "--input NAME=FILE.npy");
+    const Tensor tensor = load_npy(assignment.value);
+    const DType dtype = assignment.input != nullptr ? assignment.input->info.type.dtype : DType::Unknown;
+    const Tensor converted =
+        at_place(assignment.value, [&] { return converted_input(tensor, dtype, assignment.name); });
+    if (!feeds.emplace(assignment.name, converted).second) {
+      throw Error(fmt::format("the input \"{}\" is given twice", assignment.name));
+    }
+  }
+  return feeds;
+}
+
+}  // namespace satura::cli
