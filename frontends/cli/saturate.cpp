@@ -1,13 +1,15 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
+#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "engine/egraph/cheapest.hpp"
+#include "frontends/api/options.hpp"
 #include "frontends/cli/command.hpp"
 #include "frontends/cli/interrupt.hpp"
+#include "frontends/cli/terminal.hpp"
+#include "frontends/formats/dump.hpp"
 #include "frontends/formats/files.hpp"
-#include "frontends/formats/json.hpp"
 #include "rules/rewriting/plain.hpp"
 
 namespace satura::cli {
@@ -67,7 +69,7 @@ PlainProblem load_problem(const SaturateFlags& flags) {
 
 RunOptions run_options_of(const SaturateFlags& flags, const PlainProblem& problem) {
   RunOptions options;
-  options.scheduler = flags.scheduler == "simple" ? Scheduler::Simple : Scheduler::Backoff;
+  options.scheduler = parse_scheduler(flags.scheduler);
   options.iteration_limit = flags.iterations.value_or(options.iteration_limit);
   options.node_limit = flags.node_limit.value_or(options.node_limit + problem.egraph.node_count());
   options.match_limit = flags.match_limit.value_or(options.match_limit);
@@ -79,43 +81,29 @@ RunOptions run_options_of(const SaturateFlags& flags, const PlainProblem& proble
   if (const auto& pair = problem.to_prove; !pair.empty()) {
     options.goal = [&pair](const EGraph& egraph) { return egraph.find(pair[0]) == egraph.find(pair[1]); };
   }
-  if (isatty(STDERR_FILENO) != 0) {
-    options.progress = [](const IterationReport& iteration) {
-      fmt::print(stderr, "iteration {}: {} nodes in {} classes\r", iteration.number, iteration.nodes,
-                 iteration.classes);
-    };
-  }
+  options.progress = show_iteration;
   return options;
 }
 
-std::string in_quotes(std::string_view text) {
-  std::string json;
-  append_json_string(json, text);
-  return json;
-}
-
-template <class Items, class Write>
-std::string json_list(const Items& items, Write write) {
-  std::string json;
-  for (const auto& item : items) json += (json.empty() ? "\n    " : ",\n    ") + write(item);
-  return '[' + json + (json.empty() ? "]" : "\n  ]");
+void write_plain_dump(const std::string& path, const PlainProblem& problem, const RunReport& run) {
+  std::vector<ClassId> roots = problem.roots;
+  roots.insert(roots.end(), problem.to_prove.begin(), problem.to_prove.end());
+  const auto label = [&](NodeId node) { return problem.symbols.name(problem.egraph.op(node)); };
+  write_file(path, to_dump_text({problem.egraph, run, std::move(roots), label}));
 }
 
 void print_saturation_json(const Saturation& result, const EGraph& egraph) {
-  const auto iteration = [](const IterationReport& i) {
-    return fmt::format(R"({{"nodes": {}, "classes": {}, "seconds": {:.6f}}})", i.nodes, i.classes, i.seconds);
-  };
-  const auto rule = [](const RuleReport& r) {
-    return fmt::format(R"({{"name": {}, "matches": {}, "new_nodes": {}, "merges": {}, "bans": {}, "seconds": {:.6f}}})",
-                       in_quotes(r.name), r.matches, r.new_nodes, r.merges, r.bans, r.seconds);
-  };
-  fmt::print("{{\n  \"stop_reason\": \"{}\",\n", name_of(result.run.stop_reason));
-  if (result.proved) fmt::print("  \"proved\": {},\n", *result.proved);
-  fmt::print("  \"nodes\": {},\n  \"classes\": {},\n", egraph.node_count(), egraph.class_count());
-  fmt::print("  \"seconds\": {:.6f},\n", result.run.seconds);
-  fmt::print("  \"iterations\": {},\n", json_list(result.run.iterations, iteration));
-  fmt::print("  \"rules\": {},\n", json_list(result.run.rule_totals(), rule));
-  fmt::print("  \"terms\": {}\n}}\n", json_list(result.smallest, in_quotes));
+  nlohmann::ordered_json json = {{"terms", result.smallest},
+                                 {"stop_reason", name_of(result.run.stop_reason)},
+                                 {"nodes", egraph.node_count()},
+                                 {"classes", egraph.class_count()},
+                                 {"seconds", result.run.seconds},
+                                 {"rules", nlohmann::ordered_json::array()},
+                                 {"iterations", nlohmann::ordered_json::array()}};
+  if (result.proved) json["proved"] = *result.proved;
+  for (const RuleReport& rule : result.run.rule_totals()) json["rules"].push_back(to_json(rule));
+  for (const IterationReport& iteration : result.run.iterations) json["iterations"].push_back(to_json(iteration));
+  fmt::print("{}\n", json_text(json, 2));
 }
 
 void print_saturation(const Saturation& result, const EGraph& egraph) {
@@ -139,6 +127,8 @@ int run_saturate(const SaturateFlags& flags) {
   const RunOptions options = run_options_of(flags, problem);
   const Interrupt interrupt;
   Saturation result{saturate(problem.egraph, problem.rewrites, options)};
+  show_progress("");
+  if (!flags.dump.empty()) write_plain_dump(flags.dump, problem, result.run);
   if (options.goal) result.proved = options.goal(problem.egraph);
   TermDag terms;
   for (const TermId term : cheapest_terms(problem.egraph, problem.roots, terms)) {
