@@ -110,7 +110,7 @@ class GraphGrower {
   }
 
   ValueId elementwise(ValueId x) {
-    constexpr std::array kUnary = {"Relu", "Tanh", "Sigmoid", "Neg", "HardSwish", "Erf", "Sin"};
+    constexpr std::array kUnary = {"Relu", "Tanh", "Sigmoid", "Neg", "HardSwish", "Erf", "Softsign"};
     constexpr std::array kBinary = {"Add", "Mul", "Max", "Min"};
     if (pick(2) == 0) return g_(kUnary[pick(kUnary.size())], {x});
     const ValueId other = partner(g_.shape(x));

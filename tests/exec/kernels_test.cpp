@@ -75,7 +75,7 @@ TEST_CASE("direct, grouped and depthwise convolutions") {
   for (const auto& [channels, filters, groups] :
        {std::array<Dim, 3>{3, 20, 1}, {10, 1, 1}, {12, 18, 3}, {5, 10, 5}, {83, 83, 83}}) {
     const ValueId x = g.input({2, channels, 9, 12});
-    for (const auto& [kernel, stride] : {std::array<Dim, 2>{1, 1}, {1, 2}, {3, 1}, {3, 2}, {5, 1}}) {
+    for (const auto& [kernel, stride] : {std::array<Dim, 2>{1, 1}, {1, 2}, {3, 1}, {3, 2}, {5, 1}, {5, 2}, {7, 1}}) {
       outputs.push_back(g("Relu", {g.conv(x, filters, kernel, stride, groups)}));
     }
     outputs.push_back(g("Abs", {g("Conv", {x, g.input({filters, channels / groups, 2, 3})},

@@ -5,9 +5,22 @@
 #include <xbyak/xbyak.h>
 
 #include <algorithm>
+#include <span>
 
 namespace satura::exec {
 namespace {
+
+// The registers that are left for values, beside those that uniform and spilled operands pass through.
+int value_registers(const Routine& routine, int lanes) {
+  int spare = 0;
+  for (const Instruction& instruction : routine.program) {
+    const auto uniform = [&](int32_t value) { return value != kNoOperand && is_uniform(routine.program[value].code); };
+    const auto needed =
+        std::ranges::count_if(instruction.operands, uniform) + (instruction.code == Code::StoreByte ? 1 : 0);
+    spare = std::max(spare, static_cast<int>(needed));
+  }
+  return 2 * lanes - (routine.slot_count + spare > 2 * lanes ? 3 : spare);
+}
 
 // Writes one LoopFunction. In each row it runs the routine on several vectors at once, which hides latency, then on
 // single vectors, then on the rest: under a mask with AVX-512, an element at a time with AVX2.
@@ -16,10 +29,14 @@ namespace {
 class LoopWriter : public Xbyak::CodeGenerator {
  public:
   LoopWriter(const Routine& routine, int lanes, int unroll, bool streaming, std::vector<std::byte>& buffer)
-      : CodeGenerator(buffer.size(), buffer.data()), routine_(routine), lanes_(lanes), streaming_(streaming) {
+      : CodeGenerator(buffer.size(), buffer.data()),
+        routine_(routine),
+        lanes_(lanes),
+        registers_(value_registers(routine, lanes)),
+        streaming_(streaming) {
     Xbyak::Label constants;
     Xbyak::Label next_row;
-    const int spill_bytes = std::max(routine.slot_count - value_registers(lanes), 0) * lanes * 4;
+    const int spill_bytes = std::max(routine.slot_count - registers_, 0) * lanes * 4;
     if (spill_bytes > 0) sub(rsp, spill_bytes);
     lea(r10, ptr[rip + constants]);
     xor_(r8d, r8d);
@@ -39,18 +56,15 @@ class LoopWriter : public Xbyak::CodeGenerator {
     for (const Instruction& instruction : routine.program) dd(instruction.immediate);
   }
 
-  // The last three registers hold uniform and spilled operands.
-  static int value_registers(int lanes) { return 2 * lanes - 3; }
-
  private:
   using Register = Xbyak::Ymm;
   using Operands = std::array<Register, 3>;
 
   bool wide() const { return lanes_ == 16; }
   Register vector(int index) const { return wide() ? Xbyak::Zmm(index) : Xbyak::Ymm(index); }
-  Register spare(size_t index) const { return vector(value_registers(lanes_) + static_cast<int>(index)); }
-  bool spilled(int32_t slot) const { return slot >= value_registers(lanes_); }
-  Xbyak::Address on_stack(int32_t slot) { return ptr[rsp + (slot - value_registers(lanes_)) * lanes_ * 4]; }
+  Register spare(int index) const { return vector(2 * lanes_ - 1 - index); }
+  bool spilled(int32_t slot) const { return slot >= registers_; }
+  Xbyak::Address on_stack(int32_t slot) { return ptr[rsp + (slot - registers_) * lanes_ * 4]; }
 
   void write_loop(int unroll, bool rest) {
     Xbyak::Label again;
@@ -84,6 +98,10 @@ class LoopWriter : public Xbyak::CodeGenerator {
     add(rax, ptr[rdi + stream * sizeof(Cursor)]);
   }
 
+  bool in_register(int32_t value) const {
+    return routine_.slots[value] != kNoOperand && !spilled(routine_.slots[value]);
+  }
+
   // Brings an operand that has no register of its own into `target`. Routines that spill are not unrolled.
   void fetch(int32_t value, const Register& target) {
     const Instruction& source = routine_.program[value];
@@ -92,7 +110,7 @@ class LoopWriter : public Xbyak::CodeGenerator {
     } else if (source.code == Code::Broadcast) {
       find_row(source.immediate);
       vbroadcastss(target, ptr[rax]);
-    } else if (spilled(routine_.slots[value])) {
+    } else {
       vmovups(target, on_stack(routine_.slots[value]));
     }
   }
@@ -100,18 +118,19 @@ class LoopWriter : public Xbyak::CodeGenerator {
   void write_instruction(size_t index, int unroll, bool rest) {
     const Instruction& instruction = routine_.program[index];
     if (is_uniform(instruction.code)) return;
-    for (size_t i = 0; i < 3 && instruction.operands[i] != kNoOperand; ++i) fetch(instruction.operands[i], spare(i));
+    const std::span values(instruction.operands.begin(), std::ranges::find(instruction.operands, kNoOperand));
+    Operands operands;
+    int spares = 0;
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (!in_register(values[i])) fetch(values[i], operands[i] = spare(spares++));
+    }
     if (uses_stream(instruction.code)) find_row(instruction.immediate);
     const int32_t slot = routine_.slots[index];
     for (int copy = 0; copy < unroll; ++copy) {
-      const auto place = [&](int32_t at, size_t otherwise) {
-        return at == kNoOperand || spilled(at) ? spare(otherwise) : vector(at * unroll + copy);
-      };
-      Operands operands;
-      for (size_t i = 0; i < 3 && instruction.operands[i] != kNoOperand; ++i) {
-        operands[i] = place(routine_.slots[instruction.operands[i]], i);
+      for (size_t i = 0; i < values.size(); ++i) {
+        if (in_register(values[i])) operands[i] = vector(routine_.slots[values[i]] * unroll + copy);
       }
-      const Register result = place(slot, 0);
+      const Register result = slot == kNoOperand || spilled(slot) ? spare(0) : vector(slot * unroll + copy);
       if (is_store(instruction.code)) {
         write_store(instruction.code, operands[0], copy * lanes_, rest);
       } else if (uses_stream(instruction.code)) {
@@ -152,7 +171,7 @@ class LoopWriter : public Xbyak::CodeGenerator {
     } else if (wide()) {
       vpmovdb(target, value);
     } else {
-      const Xbyak::Xmm packed(spare(1).getIdx());
+      const Xbyak::Xmm packed(spare(value == spare(0) ? 1 : 0).getIdx());
       vextracti128(packed, value, 1);
       vpackssdw(packed, low, packed);
       vpackuswb(packed, packed, packed);
@@ -217,12 +236,13 @@ class LoopWriter : public Xbyak::CodeGenerator {
 
   const Routine& routine_;
   int lanes_;
+  int registers_;
   bool streaming_;
 };
 
 // As many vectors as the registers hold, but a number that goes evenly into a short row.
 int unroll_for(const Routine& routine, int lanes, int64_t columns) {
-  const int64_t most = std::clamp(LoopWriter::value_registers(lanes) / std::max(routine.slot_count, 1), 1, 8);
+  const int64_t most = std::clamp(value_registers(routine, lanes) / std::max(routine.slot_count, 1), 1, 8);
   const int64_t vectors = std::max<int64_t>(columns / lanes, 1);
   return static_cast<int>(vectors > 32 ? most : vectors / ((vectors + most - 1) / most));
 }

@@ -41,11 +41,6 @@ Term bounded_exp_minus_one(Term x) {
   return mul_add(series, scale, scale - 1.0F);
 }
 
-Term with_sign_of(Term magnitude, Term x) {
-  const Term size = absolute(magnitude);
-  return size | (x & -0.0F);
-}
-
 }  // namespace
 
 std::optional<float> constant_of(Term x) {
@@ -105,15 +100,26 @@ Term logarithm(Term x) {
   return choose(equal(x, 0.0F), -kInfinity, positive | (x < 0.0F));
 }
 
+// e / (e + 2), where e = exp(2 x) - 1. Working on x with its sign leaves a register free for more vectors in flight.
 Term hyperbolic_tangent(Term x) {
-  const Term below = exp_minus_one(absolute(x) * -2.0F);
-  return with_sign_of(below / (below + 2.0F), x);
+  const Term bounded = minimum(maximum(x, -9.5F), 9.5F);
+  const Term rounded = mul_add(bounded, 2 * kLog2E, kExponentRounder);
+  const Term r = mul_add(rounded - kExponentRounder, -(kLn2High + kLn2Low) / 2, bounded);
+  std::array<float, kExpSeries.size() + 1> doubled = {};  // of (exp(2 r) - 1) / r
+  for (size_t i = 0; i < doubled.size(); ++i) {
+    doubled[i] = std::ldexp(i < kExpSeries.size() ? kExpSeries[i] : 1.0F, static_cast<int>(doubled.size() - i));
+  }
+  const Term series = polynomial(r, doubled) * r;
+  const Term scale = power_of_two(rounded);
+  const Term e = mul_add(series, scale, -(1.0F - scale));  // keeps the sign of a zero
+  return e / (e + 2.0F);
 }
 
 Term error_function(Term x) {
   const Term minus = maximum(x | -0.0F, -4.0F);
   const Term z = -minus;
-  return with_sign_of(bounded_exp_minus_one(mul_add(polynomial(z, kErfcSeries), z, minus)), x);
+  const Term size = absolute(bounded_exp_minus_one(mul_add(polynomial(z, kErfcSeries), z, minus)));
+  return size | (x & -0.0F);
 }
 
 Term sigmoid(Term x) {

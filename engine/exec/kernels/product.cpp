@@ -25,6 +25,8 @@ class TiledProduct {
     const View& c = step.writes[0];
     row_offsets_ = offsets_of(a, work.batch_rank, work.batch_rank + work.row_rank);
     depth_offsets_ = offsets_of(a, work.batch_rank + work.row_rank, a.rank());
+    const Walk walk = walk_of(axes_between(a, work.batch_rank + work.row_rank, a.rank()));
+    in_fours_ = !walk.empty() && walk[0].stride == 1 && (walk.size() == 1 || walk[0].extent % 4 == 0);
     width_ = b.shape.back();
     b_pitch_ = b.strides[b.rank() - 2];
     panel_step_ = b.strides[b.rank() - 3];
@@ -38,7 +40,7 @@ class TiledProduct {
       matrices_.push_back({a_offsets[i], b_offsets[i], c_offsets[i / groups] + column, i / groups * rows(), column});
     }
     // A block of `a` stays in the L2 cache while the panels pass. If they all stay there too, it fits the L1 cache.
-    depth_block_ = even_block(depth(), context.lanes() == 16 ? 576 : 384);
+    depth_block_ = round_up(even_block(depth(), context.lanes() == 16 ? 576 : 384), 4);
     const bool small_weights = depth() * columns_ <= 32768;
     row_block_ = small_weights ? 48 : std::clamp<int64_t>(98304 / depth_block_, 48, 256);
   }
@@ -95,6 +97,7 @@ class TiledProduct {
                          .rows = rows.size(),
                          .depth_offsets = &depth_offsets_[depths.begin],
                          .depth = depths.size(),
+                         .in_fours = in_fours_,
                          .b = {first_panel + depths.begin * b_pitch_, b_pitch_},
                          .clamp = last ? clamp_ : Clamp{}};
     int64_t finished = columns.begin;
@@ -127,6 +130,7 @@ class TiledProduct {
   std::vector<int64_t> row_offsets_;
   std::vector<int64_t> depth_offsets_;
   std::vector<Matrices> matrices_;
+  bool in_fours_;
   int64_t width_;
   int64_t b_pitch_;
   int64_t panel_step_;

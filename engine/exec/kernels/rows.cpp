@@ -11,8 +11,8 @@ Kernel make_kernel(const Sliding& work, const Step& step, const KernelContext& c
   const bool weighted = work.kind == WindowKind::Depthwise;
   return {[=, x = Address(image), images = image.shape[0], strides = image.strides, y = Address(step.writes[0]),
            pitch = step.writes[0].strides[0], weights = weighted ? Address(step.reads[1]) : Address(),
-           bias = weighted ? Address(step.reads[2]) : Address(), clamp = step.clamp,
-           epilogue = LoopRunner(step, context, {channels})](const Frame& frame) {
+           bias = weighted ? Address(step.reads[2]) : Address(), zeros = std::vector<float>(weighted ? channels : 0),
+           clamp = step.clamp, epilogue = LoopRunner(step, context, {channels})](const Frame& frame) {
     const int64_t height = work.vertical.output;
     const int64_t width = work.horizontal.output;
     const Range rows = frame.share(images * height);
@@ -29,6 +29,7 @@ Kernel make_kernel(const Sliding& work, const Step& step, const KernelContext& c
                     output,
                     frame.at(weights),
                     frame.at(bias),
+                    zeros.data(),
                     clamp});
       epilogue(frame, {row * width, (row + 1) * width}, {0, channels}, output);
     }

@@ -96,7 +96,8 @@ class WinogradConvolution {
     PanelProduct product{.row_offsets = tile_offsets_.data(),
                          .rows = tiles,
                          .depth_offsets = channel_offsets_.data(),
-                         .depth = channels_};
+                         .depth = channels_,
+                         .in_fours = true};
     for (int64_t filter = group.begin; filter < group.end; filter += width_) {
       // Whole vectors: the weights are padded with zeros.
       product.columns = std::min(width_, round_up(group.end - filter, lanes_));

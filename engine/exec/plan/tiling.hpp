@@ -15,8 +15,8 @@ constexpr int64_t even_block(int64_t count, int64_t most) { return divide_up(cou
 // The columns of one panel of a packed matrix: the width of the register tile.
 constexpr int64_t panel_width(int64_t columns, int lanes) {
   const int64_t vectors = divide_up(columns, lanes);
-  // With 16 registers the tile of two vectors is the better, unless it would leave one vector over.
-  if (lanes < 16) return (vectors % 6 == 3 ? 3 : std::min<int64_t>(vectors, 2)) * lanes;
+  // With 16 registers the tile of two vectors is the better, unless there are just three.
+  if (lanes < 16) return (vectors == 3 ? 3 : std::min<int64_t>(vectors, 2)) * lanes;
   return even_block(vectors, widest_tile(lanes)) * lanes;
 }
 

@@ -17,52 +17,85 @@ constexpr float kNoStart[widest_tile(kLanes) * kLanes] = {};
 struct Prefetcher {
   uintptr_t address;
   int64_t step;
+
+  template <int kLines>
+  HWY_INLINE void fetch() {
+    SATURA_UNROLL for (int i = 0; i < kLines; ++i)
+        __builtin_prefetch(reinterpret_cast<const void*>(address + 64 * i), 0, 2);
+    address += step;
+  }
 };
 
-// Rows `row` up to `end` of the product, in tiles that stay in registers.
+// Keeps the compiler from taking an address apart, which costs instructions in the loop that uses it.
+HWY_INLINE const float* opaque(const float* address) {
+  asm("" : "+r"(address));
+  return address;
+}
+
+// Sums that stay in registers. `last` says which lanes of the last vector of a row exist in memory.
+template <int kHeight, int kWidth>
+struct RegisterTile {
+  Vector sums[kHeight][kWidth];
+
+  template <class Lanes>
+  HWY_INLINE void load(Rows<const float> from, Lanes last) {
+    SATURA_UNROLL for (int i = 0; i < kHeight; ++i) {
+      SATURA_UNROLL for (int j = 0; j < kWidth; ++j) {
+        sums[i][j] = j + 1 < kWidth ? kAll.load(from[i] + j * kLanes) : last.load(from[i] + j * kLanes);
+      }
+    }
+  }
+
+  HWY_INLINE void accumulate(const float* const* a, int64_t offset, const float* b) {
+    Vector weights[kWidth];
+    SATURA_UNROLL for (int j = 0; j < kWidth; ++j) weights[j] = kAll.load(b + j * kLanes);
+    SATURA_UNROLL for (int i = 0; i < kHeight; ++i) {
+      const Vector x = splat(a[i][offset]);
+      SATURA_UNROLL for (int j = 0; j < kWidth; ++j) add_product(x, weights[j], sums[i][j]);
+    }
+  }
+
+  template <class Lanes>
+  HWY_INLINE void store(Clamp clamp, Rows<float> to, Lanes last) const {
+    const Vector low = splat(clamp.low);
+    const Vector high = splat(clamp.high);
+    SATURA_UNROLL for (int i = 0; i < kHeight; ++i) {
+      SATURA_UNROLL for (int j = 0; j < kWidth; ++j) {
+        const Vector y = clamped(sums[i][j], low, high);
+        j + 1 < kWidth ? kAll.store(y, to[i] + j * kLanes) : last.store(y, to[i] + j * kLanes);
+      }
+    }
+  }
+};
+
+// Rows `row` up to `end` of the product. Every instruction of the inner loops counts, most of all on a shared core.
 template <int kHeight, int kWidth>
 HWY_NOINLINE void multiply_tiles(const PanelProduct& product, int64_t row, int64_t end, Prefetcher& prefetcher) {
   const FirstLanes last{product.columns - (kWidth - 1) * kLanes};
   const bool whole = last.count == kLanes;
   const Rows<const float> start = product.start.data != nullptr ? product.start : Rows<const float>{kNoStart, 0};
+  const int64_t* const offsets_end = product.depth_offsets + product.depth;
+  const int64_t* const fours_end = product.depth_offsets + (product.in_fours ? product.depth / 4 * 4 : 0);
+  const int64_t pitch = product.b.pitch;
   for (; row < end; row += kHeight) {
-    Vector sums[kHeight][kWidth];
+    RegisterTile<kHeight, kWidth> tile;
+    whole ? tile.load({start[row], start.pitch}, kAll) : tile.load({start[row], start.pitch}, last);
     const float* a[kHeight];
-    SATURA_UNROLL for (int i = 0; i < kHeight; ++i) {
-      a[i] = product.a + product.row_offsets[row + i];
-      SATURA_UNROLL for (int j = 0; j < kWidth; ++j) {
-        const float* from = start[row + i] + j * kLanes;
-        sums[i][j] = j + 1 < kWidth || whole ? kAll.load(from) : last.load(from);
-      }
-    }
+    SATURA_UNROLL for (int i = 0; i < kHeight; ++i) a[i] = opaque(product.a + product.row_offsets[row + i]);
     const float* b = product.b.data;
-    const int64_t b_pitch = product.b.pitch;
-    const int64_t step = prefetcher.step;
-    uintptr_t upcoming = prefetcher.address;
     const int64_t* offset = product.depth_offsets;
-    const int64_t* const last_offset = offset + product.depth;
-    do {
-      __builtin_prefetch(reinterpret_cast<const void*>(upcoming), 0, 2);
-      upcoming += step;
-      Vector weights[kWidth];
-      SATURA_UNROLL for (int j = 0; j < kWidth; ++j) weights[j] = kAll.load(b + j * kLanes);
-      SATURA_UNROLL for (int i = 0; i < kHeight; ++i) {
-        const Vector x = splat(a[i][*offset]);
-        SATURA_UNROLL for (int j = 0; j < kWidth; ++j) sums[i][j] = hn::MulAdd(x, weights[j], sums[i][j]);
-      }
-      b += b_pitch;
-    } while (++offset != last_offset);
-    prefetcher.address = upcoming;
-    const Vector low = splat(product.clamp.low);
-    const Vector high = splat(product.clamp.high);
-    const Rows<float> c = product.c;
-    SATURA_UNROLL for (int i = 0; i < kHeight; ++i) {
-      SATURA_UNROLL for (int j = 0; j < kWidth; ++j) {
-        const Vector y = clamped(sums[i][j], low, high);
-        float* to = c[row + i] + j * kLanes;
-        j + 1 < kWidth || whole ? kAll.store(y, to) : last.store(y, to);
+    Prefetcher ahead = prefetcher;
+    for (; offset != fours_end; offset += 4) {
+      ahead.fetch<(kWidth * kLanes + 15) / 16>();
+      SATURA_UNROLL for (int k = 0; k < 4; ++k) {
+        tile.accumulate(a, *offset + k, b);
+        b = opaque(b + pitch);
       }
     }
+    prefetcher.address = ahead.address;
+    for (; offset != offsets_end; ++offset, b += pitch) tile.accumulate(a, *offset, b);
+    const Rows<float> c{product.c[row], product.c.pitch};
+    whole ? tile.store(product.clamp, c, kAll) : tile.store(product.clamp, c, last);
   }
 }
 
@@ -87,7 +120,8 @@ void multiply(const PanelProduct& product) {
   Prefetcher prefetcher{reinterpret_cast<uintptr_t>(product.b.data), 0};
   if (product.upcoming != nullptr) {
     const auto row_bytes = static_cast<uint32_t>(product.b.pitch * sizeof(float));
-    prefetcher = {reinterpret_cast<uintptr_t>(product.upcoming), std::min((row_bytes + tiles - 1) / tiles, 64U)};
+    prefetcher = {reinterpret_cast<uintptr_t>(product.upcoming),
+                  (4 * row_bytes + std::max(tiles, 4U) - 1) / std::max(tiles, 4U)};
   }
   const TileFunction* functions = &kTiles[(width - 1) * kTallest];
   if (in_taller > 0) functions[height](product, 0, in_taller, prefetcher);

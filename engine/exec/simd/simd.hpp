@@ -41,6 +41,7 @@ struct PanelProduct {
   int64_t rows;
   const int64_t* depth_offsets;
   int64_t depth;
+  bool in_fours;            // the depth offsets are consecutive within each group of four
   Rows<const float> b;      // readable in whole vectors
   int64_t columns;          // of one tile at most
   Rows<const float> start;  // null for zeros
@@ -86,6 +87,7 @@ struct WindowRow {
   Rows<float> output;    // the row's pixels
   const float* weights;  // [taps, channels]
   const float* bias;     // may be null
+  const float* zeros;    // as many as channels, for a depthwise convolution
   Clamp clamp;
 };
 void slide_window(const WindowRow& row);

@@ -76,6 +76,17 @@ HWY_INLINE Vector lesser(Vector a, Vector b) { return hn::IfThenElse(hn::Lt(a, b
 HWY_INLINE Vector greater(Vector a, Vector b) { return hn::IfThenElse(hn::Gt(a, b), a, b); }
 #endif
 
+// sum += a * b, in place and in order. Given the choice, GCC moves and spills the sums of an unrolled loop.
+HWY_INLINE void add_product(Vector a, Vector b, Vector& sum) {
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  auto raw = sum.raw;
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(raw) : "v"(a.raw), "v"(b.raw));
+  sum.raw = raw;
+#else
+  sum = hn::MulAdd(a, b, sum);
+#endif
+}
+
 // NaN if either is.
 HWY_INLINE Vector least(Vector a, Vector b) { return hn::IfThenElse(hn::IsNaN(a), a, lesser(a, b)); }
 HWY_INLINE Vector greatest(Vector a, Vector b) { return hn::IfThenElse(hn::IsNaN(a), a, greater(a, b)); }

@@ -92,12 +92,66 @@ void window_row(const WindowRow& row) {
   }
 }
 
-void slide(const WindowRow& row) {
-  switch (row.kind) {
-    case WindowKind::Max: return window_row<WindowKind::Max>(row);
-    case WindowKind::Depthwise: return window_row<WindowKind::Depthwise>(row);
-    default: return window_row<WindowKind::Average>(row);
+constexpr int kTallestWindow = 7;
+
+// The usual depthwise windows. Neighbouring outputs share their inputs, each loaded once through a table of pixels
+// in which the padding points at zeros.
+template <int kKernel, int kStride>
+HWY_FLATTEN void depthwise_row(const WindowRow& row) {
+  constexpr int kPixels = 7;
+  constexpr int kSpan = (kPixels - 1) * kStride + kKernel;
+  const Taps down = taps_at(row.vertical, row.row);
+  const WindowAxis across = row.horizontal;
+  const int64_t channels = row.channels;
+  const int64_t pitch = row.pixel_pitch;
+  const float* const zeros = row.zeros;
+  const float* const bias = row.bias != nullptr ? row.bias : zeros;
+  const float* const weights = row.weights + down.first * kKernel * channels;
+  const Vector low = splat(row.clamp.low);
+  const Vector high = splat(row.clamp.high);
+  for (int64_t x = 0; x < across.output; x += kPixels) {
+    const float* pixels[kTallestWindow][kSpan];
+    for (int64_t ky = 0; ky < down.count; ++ky) {
+      const float* const line = row.input[down.position + ky * row.vertical.dilation - row.first_input_row];
+      SATURA_UNROLL for (int j = 0; j < kSpan; ++j) {
+        const int64_t at = x * kStride - across.pad_begin + j;
+        pixels[ky][j] = static_cast<uint64_t>(at) < static_cast<uint64_t>(across.input) ? line + at * pitch : zeros;
+      }
+    }
+    const int64_t count = across.output - x;
+    const Rows<float> output{row.output[x], row.output.pitch};
+    for_each_vector(0, channels, [&](int64_t channel, auto lanes) HWY_ATTR {
+      Vector sums[kPixels];
+      SATURA_UNROLL for (int i = 0; i < kPixels; ++i) sums[i] = lanes.load(bias + channel);
+      for (int64_t ky = 0; ky < down.count; ++ky) {
+        Vector taps[kKernel];
+        SATURA_UNROLL for (int k = 0; k < kKernel; ++k) taps[k] =
+            lanes.load(weights + (ky * kKernel + k) * channels + channel);
+        SATURA_UNROLL for (int j = 0; j < kSpan; ++j) {
+          const Vector value = lanes.load(pixels[ky][j] + channel);
+          SATURA_UNROLL for (int i = 0; i < kPixels; ++i) {
+            const int k = j - i * kStride;
+            if (k >= 0 && k < kKernel) add_product(value, taps[k], sums[i]);
+          }
+        }
+      }
+      SATURA_UNROLL for (int i = 0; i < kPixels; ++i) {
+        if (i < count) lanes.store(clamped(sums[i], low, high), output[i] + channel);
+      }
+    });
   }
+}
+
+void slide(const WindowRow& row) {
+  if (row.kind == WindowKind::Max) return window_row<WindowKind::Max>(row);
+  if (row.kind != WindowKind::Depthwise) return window_row<WindowKind::Average>(row);
+  const WindowAxis& axis = row.horizontal;
+  if (axis.dilation == 1 && axis.stride <= 2 && row.vertical.kernel <= kTallestWindow) {
+    if (axis.kernel == 3) return axis.stride == 1 ? depthwise_row<3, 1>(row) : depthwise_row<3, 2>(row);
+    if (axis.kernel == 5) return axis.stride == 1 ? depthwise_row<5, 1>(row) : depthwise_row<5, 2>(row);
+    if (axis.kernel == 7 && axis.stride == 1) return depthwise_row<7, 1>(row);
+  }
+  window_row<WindowKind::Depthwise>(row);
 }
 
 }  // namespace
