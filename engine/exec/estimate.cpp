@@ -64,42 +64,12 @@ NodeEstimate estimate_view(const exec::View& view, const exec::View& operand, co
   return {2 * kLeastSeconds + moving, view.size() == operand.size(), true};
 }
 
-}  // namespace
-
-std::span<const MachineFigure> machine_figures() {
-  static constexpr MachineFigure kFigures[] = {
-      {"vector_lanes", &Machine::vector_lanes},
-      {"product_flops", &Machine::product_flops},
-      {"loop_rate", &Machine::loop_rate},
-      {"window_rate", &Machine::window_rate},
-      {"element_rate", &Machine::element_rate},
-      {"reference_rate", &Machine::reference_rate},
-      {"kernel_seconds", &Machine::kernel_seconds},
-      {"near_cache_bytes", &Machine::near_cache_bytes},
-      {"far_cache_bytes", &Machine::far_cache_bytes},
-      {"near_cache_bandwidth", &Machine::near_cache_bandwidth},
-      {"far_cache_bandwidth", &Machine::far_cache_bandwidth},
-      {"memory_bandwidth", &Machine::memory_bandwidth},
-  };
-  return kFigures;
-}
-
-double load_seconds(double bytes, const Machine& machine) {
-  return 1 / machine.element_rate + exec::traffic_seconds(bytes, 2 * bytes, machine);
-}
-
-double store_seconds(double bytes, const Machine& machine) {
-  return machine.kernel_seconds + load_seconds(bytes, machine);
-}
-
 // Plans the node alone, and leaves out the traffic that load_seconds and store_seconds stand for.
-NodeEstimate estimate_node(const Operator& op, const Attributes& attributes, OperandInfos operands,
-                           std::span<const bool> constant, const Type& result, const Machine& machine) {
+NodeEstimate estimate_use(const Operator& op, const Attributes& attributes, OperandInfos operands,
+                          std::span<const bool> constant, const Type& result, const Machine& machine) {
   using namespace exec;
-  if (op.family == Family::View) return {kLeastSeconds, true, true};
   const int64_t count = element_count(result.shape.value_or(Shape{}));
   if (count == 0) return {kLeastSeconds};
-  if (op.max_results == Operator::kAny) return {kLeastSeconds, false, true};  // a Split is views
   const PlanOptions options = plan_options(machine, false);
   PlanBuilder builder(options);
   std::vector<View> views;
@@ -132,6 +102,54 @@ NodeEstimate estimate_node(const Operator& op, const Attributes& attributes, Ope
   // What is left must stay positive, and keep the order of the alternatives.
   const double store = store_seconds(static_cast<double>(view.distinct_bytes()), machine);
   return {std::max(seconds - 0.3 * store, 0.5 * seconds), false, last.loop || takes_epilogue(last.work)};
+}
+
+}  // namespace
+
+std::span<const MachineFigure> machine_figures() {
+  static constexpr MachineFigure kFigures[] = {
+      {"vector_lanes", &Machine::vector_lanes},
+      {"product_flops", &Machine::product_flops},
+      {"loop_rate", &Machine::loop_rate},
+      {"window_rate", &Machine::window_rate},
+      {"element_rate", &Machine::element_rate},
+      {"reference_rate", &Machine::reference_rate},
+      {"kernel_seconds", &Machine::kernel_seconds},
+      {"near_cache_bytes", &Machine::near_cache_bytes},
+      {"far_cache_bytes", &Machine::far_cache_bytes},
+      {"near_cache_bandwidth", &Machine::near_cache_bandwidth},
+      {"far_cache_bandwidth", &Machine::far_cache_bandwidth},
+      {"memory_bandwidth", &Machine::memory_bandwidth},
+  };
+  return kFigures;
+}
+
+double load_seconds(double bytes, const Machine& machine) {
+  return 1 / machine.element_rate + exec::traffic_seconds(bytes, 2 * bytes, machine);
+}
+
+double store_seconds(double bytes, const Machine& machine) {
+  return machine.kernel_seconds + load_seconds(bytes, machine);
+}
+
+NodeEstimate estimate_node(const Operator& op, const Attributes& attributes, OperandInfos operands,
+                           std::span<const bool> constant, const Type& result, const Machine& machine) {
+  if (op.family == Family::View) return {kLeastSeconds, true, true};
+  if (op.max_results == Operator::kAny) return {kLeastSeconds, false, true};  // a Split is views
+  try {
+    const Resolved use = resolve(op, attributes, operands);
+    const auto is_static = [](const Info* info) { return info == nullptr || info->type.is_static(); };
+    if (is_static(&use.results[0]) && use.operands.empty() && std::ranges::all_of(operands, is_static)) {
+      return estimate_use(op, use.attributes, operands, constant, use.results[0].type, machine);
+    }
+  } catch (const Error&) {
+    // Nominal sizes in place of symbols need not fit together.
+  }
+  double count = 1;
+  for (const Dim dim : result.shape.value_or(Shape{})) count *= is_symbol(dim) ? kNominalDim : dim;
+  const bool fuses = op.family == Family::Elementwise;
+  const double rate = fuses ? machine.loop_rate * machine.vector_lanes : machine.element_rate;
+  return {kLeastSeconds + count / rate, fuses, fuses || op.family == Family::Product};
 }
 
 std::vector<KernelEstimate> estimate_kernels(const Graph& graph, const Machine& machine, bool exact) {

@@ -42,7 +42,8 @@ struct NodeEstimate {
   bool yields_registers = false;  // can hand its result to an elementwise operator without storing it
 };
 
-// Shapes must be static. An operand whose Info has a value, or that `constant` marks, is packed at compile time.
+// Shapes that are not static, or do not fit together, get a rough figure. An operand whose Info has a value, or that
+// `constant` marks, is packed at compile time.
 NodeEstimate estimate_node(const Operator& op, const Attributes& attributes, OperandInfos operands,
                            std::span<const bool> constant, const Type& result, const Machine& machine);
 // The time for a fused loop to read, or to write and be called for, a tensor of this many bytes.

@@ -208,6 +208,14 @@ TEST_CASE("estimates see tile padding, packing, vector width and the caches") {
   CHECK(predicted_seconds(chain, {.vector_lanes = 8}) > 1.5 * predicted_seconds(chain));
 }
 
+TEST_CASE("a node whose shapes do not fit together still has an estimate") {
+  const Info a{{DType::Float32, Shape{64, 3}}};
+  const Info b{{DType::Float32, Shape{512, 5}}};
+  for (const Operator& op : operators()) {
+    CHECK(estimate_node(op, {}, std::array{&a, &b}, {}, {DType::Float32, Shape{7}}, {}).seconds > 0);
+  }
+}
+
 TEST_CASE("the estimate of every node is positive") {
   const Graph graph = every_kind_of_kernel();
   for (const Node& node : graph.nodes()) {

@@ -64,10 +64,26 @@ TEST_CASE("convolutions write straight into nested Concats") {
 
 TEST_CASE("a pool joins the convolution before it, unless something else reads that") {
   Sketch g;
-  const ValueId image = g("Relu", {g.conv(g.input({1, 3, 12, 12}), 8, 1)});
+  const ValueId image = g("Relu", {g.conv(g.input({1, 3, 22, 9}), 8, 1)});
   const ValueId pooled = g("GlobalAveragePool", {g("MaxPool", {image}, {{"kernel_shape", Ints{2, 2}}})});
   check_kernels(g, {pooled}, "convolution reduce");
   check_kernels(g, {pooled, g("GlobalMaxPool", {image})}, "convolution pool reduce reduce");
+}
+
+TEST_CASE("an expansion and its depthwise convolution are one kernel, with both their epilogues") {
+  Sketch g;
+  const ValueId x = g.input({2, 5, 23, 11});
+  const ValueId raw = g.conv(x, 20, 1);
+  const ValueId wide = g("Sigmoid", {raw});
+  for (const Dim stride : {1, 2, 4}) {
+    const ValueId filtered = g.conv(wide, 20, 3, stride, 20);
+    const ValueId y = g("GlobalMaxPool", {g("Add", {filtered, g.conv(x, 20, 1, stride)})});
+    CHECK_EQ(disagreement(g.with_outputs({y})), "");
+    const ValueId gated = g("GlobalMaxPool", {g("Tanh", {filtered})});
+    check_kernels(g, {gated}, "convolution reduce");
+    // The window skips some lines, but another result of the first epilogue needs them all.
+    CHECK_EQ(disagreement(g.with_outputs({gated, g("Less", {raw, g.number(0)})})), "");
+  }
 }
 
 TEST_CASE("constant and dead nodes are not kernels, but a huge constant is not kept") {
@@ -83,14 +99,14 @@ TEST_CASE("constant and dead nodes are not kernels, but a huge constant is not k
 class GraphGrower {
  public:
   explicit GraphGrower(uint64_t seed) : random_(seed) {
-    values_.push_back(g_.input({pick(2) + 1, pick(20) + 1, pick(6) + 1, pick(20) + 1}));
+    values_.push_back(g_.input({pick(2) + 1, pick(20) + 1, pick(2) == 0 ? pick(6) + 1 : 21, pick(20) + 1}));
   }
 
   Graph grow(int nodes) {
     for (int i = 0; i < nodes; ++i) {
       const ValueId x = pick(3) > 0 ? values_.back() : any_value();
       const ValueId y = pick(2) == 0 ? elementwise(x) : pick(2) == 0 ? moved(x) : contracted(x);
-      if (element_count(g_.shape(y)) <= 8000) values_.push_back(y);
+      if (element_count(g_.shape(y)) <= 20000) values_.push_back(y);
     }
     return g_.with_outputs({values_.back(), any_value(), any_value()});
   }

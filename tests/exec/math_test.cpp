@@ -106,6 +106,13 @@ TEST_CASE("each elementwise operator treats special values as the reference does
   check_on_special_values([](Sketch& g, ValueId, ValueId b) { return g("Cast", {b}, {{"to", 9}}); });
 }
 
+TEST_CASE("sine and cosine hold for small and huge angles") {
+  const Tensor angles = floats_everywhere();
+  Sketch g;
+  const ValueId x = g.input(angles.shape());
+  CHECK_EQ(disagreement(g.with_outputs({g("Sin", {x}), g("Cos", {x})}), {{"x0", angles}}, 3e-7), "");
+}
+
 TEST_CASE("under exact, a product is rounded before it is added") {
   Sketch g;
   const ValueId x = g.input({1000});

@@ -22,6 +22,14 @@ Term polynomial(Term x, std::span<const float> coefficients) {
   return sum;
 }
 
+// The coefficients of (exp(factor r) - 1) / r.
+std::array<float, kExpSeries.size() + 1> exp_series(float factor) {
+  std::array<float, kExpSeries.size() + 1> series = {};
+  float power = 1;
+  for (size_t i = series.size(); i-- > 0;) series[i] = (i < kExpSeries.size() ? kExpSeries[i] : 1) * (power *= factor);
+  return series;
+}
+
 Term power_of_two(Term rounded) { return emit(Code::ShiftLeft, {rounded}, 23); }
 
 Term extreme(Code code, Term a, Term b) {
@@ -75,7 +83,7 @@ Term exponential(Term x) {
   const Term bounded = minimum(maximum(x, -104.0F), 89.0F);
   const Term n = mul_add(bounded, kLog2E, kExponentRounder) - kExponentRounder;
   const Term r = mul_add(n, -kLn2Low, mul_add(n, -kLn2High, bounded));
-  const Term series = mul_add(mul_add(polynomial(r, kExpSeries), r, 1.0F), r, 1.0F);
+  const Term series = mul_add(polynomial(r, exp_series(1)), r, 1.0F);
   // 2^n comes in two halves, so that the result overflows and goes subnormal where it should.
   const Term half = mul_add(n, 0.5F, kExponentRounder);
   const Term rest = (n - (half - kExponentRounder)) + kExponentRounder;
@@ -105,11 +113,7 @@ Term hyperbolic_tangent(Term x) {
   const Term bounded = minimum(maximum(x, -9.5F), 9.5F);
   const Term rounded = mul_add(bounded, 2 * kLog2E, kExponentRounder);
   const Term r = mul_add(rounded - kExponentRounder, -(kLn2High + kLn2Low) / 2, bounded);
-  std::array<float, kExpSeries.size() + 1> doubled = {};  // of (exp(2 r) - 1) / r
-  for (size_t i = 0; i < doubled.size(); ++i) {
-    doubled[i] = std::ldexp(i < kExpSeries.size() ? kExpSeries[i] : 1.0F, static_cast<int>(doubled.size() - i));
-  }
-  const Term series = polynomial(r, doubled) * r;
+  const Term series = polynomial(r, exp_series(2)) * r;
   const Term scale = power_of_two(rounded);
   const Term e = mul_add(series, scale, -(1.0F - scale));  // keeps the sign of a zero
   return e / (e + 2.0F);
@@ -122,10 +126,15 @@ Term error_function(Term x) {
   return size | (x & -0.0F);
 }
 
+// c / (c + c exp(-x)), where c is a power of two so small that c exp(-x) never overflows.
 Term sigmoid(Term x) {
-  const Term small = exponential(x | -0.0F);
-  const Term numerator = choose(x < 0.0F, small, 1.0F);
-  return numerator / (small + 1.0F);
+  constexpr float kRounder = kExponentRounder - 32;
+  const Term bounded = minimum(maximum(x, -104.0F), 20.0F);
+  const Term rounded = mul_add(bounded, -kLog2E, kRounder);
+  const Term n = rounded - kRounder;
+  const Term r = mul_add(n, kLn2Low, mul_add(n, kLn2High, bounded));
+  const Term series = mul_add(polynomial(r, exp_series(-1)), r, 1.0F);
+  return 0x1p-32F / mul_add(series, power_of_two(rounded), 0x1p-32F);
 }
 
 Term softplus(Term x) {

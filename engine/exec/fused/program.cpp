@@ -67,7 +67,12 @@ double instruction_cost(const Program& program) {
   double cost = 0;
   for (const Instruction& instruction : program) {
     const Code code = instruction.code;
-    cost += calls_library(code) ? 600 : code == Code::Sqrt ? 12 : code == Code::Div ? 7 : is_uniform(code) ? 0.1 : 1;
+    cost += code == Code::Pow     ? 600
+            : calls_library(code) ? 50
+            : code == Code::Sqrt  ? 12
+            : code == Code::Div   ? 7
+            : is_uniform(code)    ? 0.1
+                                  : 1;
   }
   return cost;
 }

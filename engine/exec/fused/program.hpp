@@ -41,7 +41,7 @@ enum class Code : uint32_t {
   IntegerToFloat,
   ShiftLeft,   // by `immediate`
   ShiftRight,  // keeps the sign
-  // These call the C library, which only the interpreter can do.
+  // These call a library, which only the interpreter can do.
   Sin,
   Cos,
   Pow,

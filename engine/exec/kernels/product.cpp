@@ -1,7 +1,5 @@
 // Matrix products and direct convolutions: the blocks around the register tile.
-#include <cstring>
-
-#include "engine/exec/kernels/loop.hpp"
+#include "engine/exec/kernels/window.hpp"
 #include "engine/exec/plan/tiling.hpp"
 
 namespace satura::exec {
@@ -62,7 +60,6 @@ class TiledProduct {
   void compute_rows(const Frame& frame, Range rows, Rows<float> to) const {
     multiply(frame, matrices_[0], rows, {0, columns_}, to);
   }
-  int64_t rows() const { return std::ssize(row_offsets_); }
 
  private:
   struct Matrices {
@@ -73,6 +70,7 @@ class TiledProduct {
     int64_t column;
   };
 
+  int64_t rows() const { return std::ssize(row_offsets_); }
   int64_t depth() const { return std::ssize(depth_offsets_); }
 
   // `to` begins at the first of `rows`, and at column 0.
@@ -139,46 +137,6 @@ class TiledProduct {
   int64_t row_block_;
 };
 
-// The product's rows go, a band of the image at a time, into scratch memory, where the pool reads them.
-Kernel pooled(TiledProduct product, const Sliding& pool, const View& result) {
-  const int64_t channels = result.shape[1];
-  const int64_t width = pool.horizontal.input;
-  const int64_t extent = (pool.vertical.kernel - 1) * pool.vertical.dilation + 1;
-  const int64_t band = std::min(divide_up(192, width * pool.vertical.stride), pool.vertical.output);
-  const auto run = [=, product = std::move(product), address = Address(result),
-                    pitch = result.strides[0]](const Frame& frame) {
-    const WindowAxis& axis = pool.vertical;
-    const Rows<float> lines{frame.scratch, width * channels};
-    const Range share = frame.share(product.rows() / (axis.input * width) * axis.output);
-    Range held{0, 0};  // the lines in scratch memory, counted through all the images
-    for (int64_t row = share.begin; row < share.end;) {
-      const int64_t image = row / axis.output;
-      const int64_t y = row % axis.output;
-      const int64_t count = std::min({band, axis.output - y, share.end - row});
-      const auto line = [&](int64_t at) {
-        return image * axis.input + std::clamp<int64_t>(at - axis.pad_begin, 0, axis.input);
-      };
-      const Range needed{line(y * axis.stride), line((y + count - 1) * axis.stride + extent)};
-      const int64_t kept = std::max<int64_t>(held.end - needed.begin, 0);
-      if (kept > 0) std::memmove(lines[0], lines[needed.begin - held.begin], kept * lines.pitch * sizeof(float));
-      product.compute_rows(frame, {(needed.begin + kept) * width, needed.end * width}, {lines[kept], channels});
-      held = needed;
-      for (int64_t i = 0; i < count; ++i, ++row) {
-        slide_window({pool.kind,
-                      axis,
-                      pool.horizontal,
-                      channels,
-                      y + i,
-                      {lines.data, lines.pitch},
-                      held.begin - image * axis.input,
-                      channels,
-                      {frame.at(address) + row * pool.horizontal.output * pitch, pitch}});
-      }
-    }
-  };
-  return {run, (std::min((band - 1) * pool.vertical.stride + extent, pool.vertical.input) + 1) * width * channels};
-}
-
 }  // namespace
 
 std::vector<int64_t> offsets_of(const View& view, size_t begin, size_t end) {
@@ -195,7 +153,10 @@ std::vector<int64_t> offsets_of(const View& view, size_t begin, size_t end) {
 
 Kernel make_kernel(const Product& work, const Step& step, const KernelContext& context) {
   TiledProduct product(work, step, context);
-  return work.pool ? pooled(std::move(product), *work.pool, step.writes[0]) : Kernel{std::move(product)};
+  if (!step.window) return {std::move(product)};
+  return window_after([product = std::move(product)](const Frame& frame, Range rows,
+                                                     Rows<float> to) { product.compute_rows(frame, rows, to); },
+                      *step.window, context);
 }
 
 Kernel make_kernel(const VectorProduct&, const Step& step, const KernelContext& context) {

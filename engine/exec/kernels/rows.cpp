@@ -1,40 +1,9 @@
-// Kernels that work a row at a time: pools, depthwise convolutions, reductions and normalizations.
+// Kernels that work a row at a time: reductions and normalizations.
 #include <cmath>
 
 #include "engine/exec/kernels/loop.hpp"
 
 namespace satura::exec {
-
-Kernel make_kernel(const Sliding& work, const Step& step, const KernelContext& context) {
-  const View& image = step.reads[0];
-  const int64_t channels = image.shape[3];
-  const bool weighted = work.kind == WindowKind::Depthwise;
-  return {[=, x = Address(image), images = image.shape[0], strides = image.strides, y = Address(step.writes[0]),
-           pitch = step.writes[0].strides[0], weights = weighted ? Address(step.reads[1]) : Address(),
-           bias = weighted ? Address(step.reads[2]) : Address(), zeros = std::vector<float>(weighted ? channels : 0),
-           clamp = step.clamp, epilogue = LoopRunner(step, context, {channels})](const Frame& frame) {
-    const int64_t height = work.vertical.output;
-    const int64_t width = work.horizontal.output;
-    const Range rows = frame.share(images * height);
-    for (int64_t row = rows.begin; row < rows.end; ++row) {
-      const Rows<float> output{frame.at(y) + row * width * pitch, pitch};
-      slide_window({work.kind,
-                    work.vertical,
-                    work.horizontal,
-                    channels,
-                    row % height,
-                    {frame.at(x) + row / height * strides[0], strides[1]},
-                    0,
-                    strides[2],
-                    output,
-                    frame.at(weights),
-                    frame.at(bias),
-                    zeros.data(),
-                    clamp});
-      epilogue(frame, {row * width, (row + 1) * width}, {0, channels}, output);
-    }
-  }};
-}
 
 Kernel make_kernel(const Reduce& work, const Step& step, const KernelContext& context) {
   const View& result = step.writes[0];

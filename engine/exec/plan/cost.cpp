@@ -45,7 +45,8 @@ double winograd_seconds(int size, const ConvolutionSizes& sizes, const Machine& 
 double sliding_seconds(const Sliding& work, int64_t images, int64_t channels, const Machine& machine) {
   const double pixels = images * work.vertical.output * work.horizontal.output;
   const double taps = work.vertical.kernel * work.horizontal.kernel;
-  return pixels * (vectors_in(channels, machine) * (taps + 2) + 6) / machine.window_rate;
+  const double steps = work.kind == WindowKind::Depthwise ? 0.7 * taps : 1.3 * taps;
+  return pixels * (vectors_in(channels, machine) * (steps + 2) + 6) / machine.window_rate;
 }
 
 struct Effort {
@@ -88,12 +89,7 @@ struct EffortOf {
     const double batch = size_between(a, 0, work.batch_rank);
     const int64_t rows = size_between(a, work.batch_rank, work.batch_rank + work.row_rank);
     const int64_t depth = size_between(a, work.batch_rank + work.row_rank, a.size());
-    double seconds = batch * tile_seconds(rows, depth, work.columns, machine);
-    if (work.pool) {
-      seconds += sliding_seconds(*work.pool, rows / (work.pool->vertical.input * work.pool->horizontal.input),
-                                 work.columns, machine);
-    }
-    return {2 * batch * rows * depth * work.columns, seconds};
+    return {2 * batch * rows * depth * work.columns, batch * tile_seconds(rows, depth, work.columns, machine)};
   }
 
   Effort operator()(const VectorProduct&) const {
@@ -170,7 +166,10 @@ struct NameOf {
     const int64_t batch = size_between(a, 0, work.batch_rank);
     return fmt::format("{} {}{}x{} > {}{}", a.size() > depth_axis + 1 ? "convolution" : "product",
                        batch > 1 ? fmt::format("{} of ", batch) : "", size_between(a, work.batch_rank, depth_axis),
-                       size_between(a, depth_axis, a.size()), work.columns, work.pool ? ", pooled" : "");
+                       size_between(a, depth_axis, a.size()), work.columns,
+                       !step.window                                                         ? ""
+                       : std::get<Sliding>(step.window->work).kind == WindowKind::Depthwise ? ", depthwise"
+                                                                                            : ", pool");
   }
   std::string operator()(const VectorProduct&) const {
     return fmt::format("{} > {}", sized("vector product"), step.writes[0].shape.back());
@@ -258,9 +257,10 @@ KernelEstimate Pricer::price(const Step& step) const {
   }
   const double traffic = traffic_seconds(lasting, lasting_bytes_ + passing, machine_) +
                          traffic_seconds(passing, lasting + passing, machine_);
-  return {.flops = effort.flops,
-          .bytes = lasting + passing,
-          .seconds = machine_.kernel_seconds + overlapped(effort.seconds, traffic)};
+  const KernelEstimate window = step.window ? price(*step.window) : KernelEstimate{};
+  return {.flops = effort.flops + window.flops,
+          .bytes = lasting + passing + window.bytes,
+          .seconds = machine_.kernel_seconds + overlapped(effort.seconds, traffic) + window.seconds};
 }
 
 KernelEstimate Pricer::describe(const Step& step) const {

@@ -108,22 +108,29 @@ Step step_of(Group& group, const ReaderCounts& readers, bool contract) {
   return step;
 }
 
-// A pool that is the only reader of a product takes its rows as they come, so they are never stored whole.
-bool absorb_pool(Step& producer, Step& step, const ReaderCounts& readers) {
-  auto* product = std::get_if<Product>(&producer.work);
-  const auto* pool = std::get_if<Sliding>(&step.work);
-  if (product == nullptr || product->pool || product->batch_rank != 1 || producer.reads[0].shape[0] != 1) return false;
-  if (pool->kind == WindowKind::Depthwise || step.loop || step.clamp != Clamp{}) return false;
-  const View& rows = producer.writes[0];
-  const View& image = step.reads[0];
-  if (readers[rows.buffer] != 1 || stream_of(rows) != stream_of(image) || image.shape[3] != product->columns)
+// Whether the window is all that needs the product's rows, so that they need never be stored whole.
+bool can_follow(const Step& producer, const Step& window, const ReaderCounts& readers) {
+  const auto* product = std::get_if<Product>(&producer.work);
+  if (product == nullptr || producer.window || product->batch_rank != 1 || producer.reads[0].shape[0] != 1)
     return false;
-  if (producer.at_compile_time != step.at_compile_time) return false;
-  product->pool = *pool;
-  producer.writes = std::move(step.writes);
-  producer.operators.insert(producer.operators.end(), step.operators.begin(), step.operators.end());
-  return true;
+  const auto stores_elsewhere = [](const Instruction& it) { return is_store(it.code) && it.immediate != 0; };
+  if (producer.loop && std::ranges::any_of(producer.loop->program, stores_elsewhere)) return false;
+  const View& rows = producer.writes[0];
+  const View& image = window.reads[0];
+  // Each band reads all the weights, and threads compute the lines between their shares twice.
+  const bool pays = image.shape[1] >= 20 && producer.reads[1].distinct_bytes() <= (256 << 10);
+  return pays && readers[rows.buffer] == 1 && stream_of(rows) == stream_of(image) &&
+         image.shape[3] == product->columns && producer.at_compile_time == window.at_compile_time;
 }
+
+Step followed(Step producer, Step window) {
+  producer.writes[0].buffer = window.reads[0].buffer = kNoBuffer;
+  producer.operators.insert(producer.operators.end(), window.operators.begin(), window.operators.end());
+  producer.window = std::make_shared<Step>(std::move(window));
+  return producer;
+}
+
+bool is_idle(const Step& step) { return std::holds_alternative<Elementwise>(step.work) && !step.loop; }
 
 }  // namespace
 
@@ -135,14 +142,17 @@ void finish_steps(std::span<Group* const> schedule, bool contract, Plan& plan) {
   for (Group* group : schedule) {
     Step step = step_of(*group, readers, contract);
     *group = {};
-    if (std::holds_alternative<Elementwise>(step.work) && !step.loop) continue;
+
     if (std::holds_alternative<Sliding>(step.work)) {
       const uint32_t writer = last_writer[step.reads[0].buffer];
-      if (writer != kNoStep && absorb_pool(plan.steps[writer], step, readers)) continue;
+      if (writer != kNoStep && can_follow(plan.steps[writer], step, readers)) {
+        step = followed(std::exchange(plan.steps[writer], {}), std::move(step));
+      }
     }
     if (!step.writes.empty() && step.writes[0]) last_writer[step.writes[0].buffer] = plan.steps.size();
     plan.steps.push_back(std::move(step));
   }
+  std::erase_if(plan.steps, is_idle);
 }
 
 }  // namespace satura::exec

@@ -61,7 +61,6 @@ struct Product {
   size_t batch_rank;  // with the groups
   size_t row_rank;
   int64_t columns;
-  std::optional<Sliding> pool;  // takes the rows as pixels, and is what the step writes
 };
 struct VectorProduct {};  // x [batch..., depth], matrix [batch..., depth, columns] -> [batch..., columns]
 // [images, height, width, channels], weights [panels, points, channels, width], bias -> [pixels, filters]
@@ -101,6 +100,8 @@ struct Step {
   std::vector<View> writes;
   Clamp clamp;               // of a Sliding, a Product or a Winograd
   std::optional<Loop> loop;  // beside other work, it is an epilogue: it runs on each block of writes[0] in turn
+  // A Sliding step that takes the rows of a Product as they come. Its input, this step's writes[0], then has no buffer.
+  std::shared_ptr<const Step> window;
   bool at_compile_time = false;
   std::vector<std::string_view> operators;  // these outlive the graph, unless the plan cannot run
 };
@@ -135,6 +136,7 @@ void for_each_buffer(const Step& step, const Visit& visit) {
   visit_all(step.reads);
   visit_all(step.writes);
   if (step.loop) visit_all(step.loop->streams);
+  if (step.window) for_each_buffer(*step.window, visit);
 }
 
 }  // namespace satura::exec

@@ -8,6 +8,9 @@
 #define HWY_TARGET_INCLUDE "engine/exec/simd/interpreter.cpp"
 #include <hwy/foreach_target.h>
 
+// What follows is included once for each target.
+#include <hwy/contrib/math/math-inl.h>
+
 #include "engine/exec/simd/vector-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -26,10 +29,24 @@ HWY_INLINE Vector truth(hn::Mask<Floats> mask) { return hn::VecFromMask(kFloats,
 HWY_INLINE hn::Vec<Integers> as_integers(Vector x) { return hn::BitCast(kIntegers, x); }
 HWY_INLINE Vector as_floats(hn::Vec<Integers> x) { return hn::BitCast(kFloats, x); }
 
-HWY_INLINE void call_library(Code code, TileOperand a, TileOperand b, int64_t count, float* result) {
-  for (int64_t i = 0; i < count; ++i) {
-    const float x = a.data[i & a.mask];
-    result[i] = code == Code::Sin ? std::sin(x) : code == Code::Cos ? std::cos(x) : std::pow(x, b.data[i & b.mask]);
+// Highway's sine and cosine hold up to a limit; the C library takes the arguments beyond it.
+HWY_NOINLINE void call_library(Code code, TileOperand a, TileOperand b, int64_t count, float* result) {
+  constexpr float kLimit = 4096;
+  for (int64_t i = 0; i < count; i += kLanes) {
+    float x[kLanes];
+    kAll.store(a.at(i), x);
+    if (code == Code::Pow) {
+      for (int64_t j = 0; j < std::min<int64_t>(kLanes, count - i); ++j)
+        result[i + j] = std::pow(x[j], b.data[(i + j) & b.mask]);
+      continue;
+    }
+    const auto near = hn::Abs(a.at(i)) < splat(kLimit);
+    const Vector angle = hn::IfThenElseZero(near, a.at(i));
+    kAll.store(code == Code::Sin ? hn::Sin(kFloats, angle) : hn::Cos(kFloats, angle), result + i);
+    if (hn::AllTrue(kFloats, near)) continue;
+    for (int j = 0; j < kLanes; ++j) {
+      if (!(std::abs(x[j]) < kLimit)) result[i + j] = code == Code::Sin ? std::sin(x[j]) : std::cos(x[j]);
+    }
   }
 }
 

@@ -74,6 +74,16 @@ struct WindowAxis {
   int64_t pad_end = 0;
 };
 
+// The lines of an image, which wrap around in a ring. Line `first` is at its start, and none lies two turns further on.
+struct ImageLines {
+  Rows<const float> lines;
+  int64_t pixel_pitch;
+  int64_t first;
+  int64_t ring;
+
+  const float* operator[](int64_t y) const { return lines[y - first - (y - first < ring ? 0 : ring)]; }
+};
+
 // One output row of a pool or a depthwise convolution, channels last.
 struct WindowRow {
   WindowKind kind;
@@ -81,9 +91,7 @@ struct WindowRow {
   const WindowAxis& horizontal;
   int64_t channels;
   int64_t row;
-  Rows<const float> input;  // begins at the image's row `first_input_row`
-  int64_t first_input_row;
-  int64_t pixel_pitch;
+  ImageLines input;
   Rows<float> output;    // the row's pixels
   const float* weights;  // [taps, channels]
   const float* bias;     // may be null

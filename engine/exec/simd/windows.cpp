@@ -38,11 +38,11 @@ HWY_INLINE void window_block(const WindowRow& row, const Taps& down, const Taps&
     if (kKind == WindowKind::Depthwise && row.bias != nullptr) start = lanes.load(row.bias + channel + j * kLanes);
     SATURA_UNROLL for (int i = 0; i < kPixels; ++i) sums[i][j] = start;
   }
-  const int64_t next_pixel = row.horizontal.stride * row.pixel_pitch;
-  const int64_t next_tap = row.horizontal.dilation * row.pixel_pitch;
+  const int64_t next_pixel = row.horizontal.stride * row.input.pixel_pitch;
+  const int64_t next_tap = row.horizontal.dilation * row.input.pixel_pitch;
   for (int64_t ky = 0; ky < down.count; ++ky) {
-    const float* line = row.input[down.position + ky * row.vertical.dilation - row.first_input_row];
-    int64_t at = across.position * row.pixel_pitch + channel;
+    const float* line = row.input[down.position + ky * row.vertical.dilation];
+    int64_t at = across.position * row.input.pixel_pitch + channel;
     int64_t tap = ((down.first + ky) * row.horizontal.kernel + across.first) * row.channels + channel;
     for (int64_t kx = 0; kx < across.count; ++kx, at += next_tap, tap += row.channels) {
       SATURA_UNROLL for (int j = 0; j < kWidth; ++j) {
@@ -103,7 +103,7 @@ HWY_FLATTEN void depthwise_row(const WindowRow& row) {
   const Taps down = taps_at(row.vertical, row.row);
   const WindowAxis across = row.horizontal;
   const int64_t channels = row.channels;
-  const int64_t pitch = row.pixel_pitch;
+  const int64_t pitch = row.input.pixel_pitch;
   const float* const zeros = row.zeros;
   const float* const bias = row.bias != nullptr ? row.bias : zeros;
   const float* const weights = row.weights + down.first * kKernel * channels;
@@ -112,7 +112,7 @@ HWY_FLATTEN void depthwise_row(const WindowRow& row) {
   for (int64_t x = 0; x < across.output; x += kPixels) {
     const float* pixels[kTallestWindow][kSpan];
     for (int64_t ky = 0; ky < down.count; ++ky) {
-      const float* const line = row.input[down.position + ky * row.vertical.dilation - row.first_input_row];
+      const float* const line = row.input[down.position + ky * row.vertical.dilation];
       SATURA_UNROLL for (int j = 0; j < kSpan; ++j) {
         const int64_t at = x * kStride - across.pad_begin + j;
         pixels[ky][j] = static_cast<uint64_t>(at) < static_cast<uint64_t>(across.input) ? line + at * pitch : zeros;
