@@ -1,0 +1,120 @@
+"""A dump's e-graph, with its classes linked both ways."""
+
+from __future__ import annotations
+
+import difflib
+import math
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(slots=True)
+class Node:
+    id: str
+    op: str
+    eclass: str
+    children: list[str]  # class ids
+    cost: float
+    iteration: int | None
+    rule: str | None
+
+    @property
+    def operator(self) -> str:
+        """`op` without its attributes."""
+        return self.op.partition(" :")[0]
+
+
+@dataclass(slots=True)
+class Class:
+    id: str
+    facts: Mapping[str, Any]
+    nodes: list[Node] = field(default_factory=list)
+    parents: list[Node] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        """What the graph, or a `let` of egglog's, calls it; else its id."""
+        return str(self.facts.get("name") or self.facts.get("let") or self.id)
+
+    @property
+    def chosen(self) -> Node | None:
+        return next((node for node in self.nodes if node.id == self.facts.get("chosen")), None)
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(word, list(known), n=1)
+    return f'; did you mean "{close[0]}"?' if close else ""
+
+
+def _read_node(name: str, entry: Any) -> Node:
+    if not isinstance(entry, Mapping) or "eclass" not in entry or not isinstance(entry.get("children") or [], list):
+        raise ValueError(f'node "{name}": expected an object with an "eclass" and a list of "children"')
+    cost = entry.get("cost", 1)
+    if not isinstance(cost, int | float | None):
+        raise ValueError(f'node "{name}": "cost" must be a number')
+    return Node(
+        id=name,
+        op=str(entry.get("op", name)),
+        eclass=str(entry["eclass"]),
+        children=[str(child) for child in entry.get("children") or []],
+        cost=math.inf if cost is None or entry.get("subsumed") else float(cost),
+        iteration=entry.get("iteration"),
+        rule=entry.get("rule"),
+    )
+
+
+class Index:
+    def __init__(self, data: Mapping[str, Any]) -> None:
+        self.nodes = {str(name): _read_node(str(name), entry) for name, entry in data["nodes"].items()}
+        self.classes: dict[str, Class] = {}
+        class_data = data.get("class_data")
+        for node in self.nodes.values():
+            if node.eclass not in self.classes:
+                facts = class_data.get(node.eclass) if isinstance(class_data, Mapping) else None
+                self.classes[node.eclass] = Class(node.eclass, facts if isinstance(facts, Mapping) else {})
+            self.classes[node.eclass].nodes.append(node)
+        for node in self.nodes.values():
+            node.children = [self._class_of_child(node, child) for child in node.children]
+            for child in dict.fromkeys(node.children):
+                self.classes[child].parents.append(node)
+        self.roots = [str(root) for root in data.get("root_eclasses") or [] if str(root) in self.classes]
+
+    def _class_of_child(self, node: Node, child: str) -> str:
+        if child in self.nodes:
+            return self.nodes[child].eclass
+        if child not in self.classes:  # the format has node ids here, but some writers give class ids
+            raise ValueError(f'node "{node.id}": its child "{child}" is not among the nodes')
+        return child
+
+    def find(self, word: str) -> list[str]:
+        """The classes that a name, a class id, a node id, a rule or an operator stands for, tried in that order."""
+        nodes = self.nodes.values()
+        for found in (
+            (eclass.id for eclass in self.classes.values() if eclass.name == word),
+            (name for name in self.classes if name == word),
+            (node.eclass for node in nodes if node.id == word),
+            (node.eclass for node in nodes if node.rule == word),
+            (node.eclass for node in nodes if node.operator == word),
+        ):
+            if classes := list(dict.fromkeys(found)):
+                return classes
+        known = {eclass.name for eclass in self.classes.values()} | {node.operator for node in nodes}
+        known |= {node.rule for node in nodes if node.rule}
+        raise ValueError(f'"{word}" names no class, node, operator or rule that made a node{suggestion(word, known)}')
+
+    def neighbourhood(self, centres: list[str], limit: int, widest: int) -> dict[str, list[Node]]:
+        """The classes nearest to `centres` with about `limit` nodes in all, and at most `widest` of each one's."""
+        shown: dict[str, list[Node]] = {}
+        waiting = deque(centres)
+        while waiting and limit > 0:
+            eclass = self.classes[waiting.popleft()]
+            if eclass.id in shown:
+                continue
+            chosen = eclass.chosen
+            shown[eclass.id] = sorted(eclass.nodes, key=lambda node: node is not chosen)[:widest]
+            limit -= len(shown[eclass.id])
+            waiting.extend(child for node in shown[eclass.id] for child in node.children[:widest])
+            waiting.extend(node.eclass for node in eclass.parents[:widest])
+        return shown

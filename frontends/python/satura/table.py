@@ -1,0 +1,131 @@
+"""Rows of named values, for the terminal, for Jupyter and for pandas."""
+
+from __future__ import annotations
+
+import csv
+import html
+import importlib
+import io
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any, overload
+
+Row = dict[str, Any]
+
+_ROWS_SHOWN = 40
+_WIDEST_CELL = 72
+
+
+def require(module: str, purpose: str) -> ModuleType:
+    """Imports an optional dependency, or raises an ImportError that says what to install."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        package = module.partition(".")[0]
+        raise ImportError(f"{purpose} needs {package}; install it with `pip install {package}`") from error
+
+
+def printable(text: str, longest: int) -> str:
+    """The text on one line of at most `longest` characters, with what cannot be printed replaced."""
+    shown = text if len(text) <= longest else text[: longest - 1] + "…"
+    return "".join(character if character.isprintable() else "\ufffd" for character in shown)
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1e4 or abs(value) >= 1e9 else f"{value:.0f}"
+    if isinstance(value, (list, tuple)):
+        return printable(", ".join(map(_cell, value[:_WIDEST_CELL])), _WIDEST_CELL)
+    return printable(str(value), _WIDEST_CELL)
+
+
+class Table(Sequence[Row]):
+    """A list of rows, each a dict with the same keys. `table[0]` is a row, and `table["name"]` a column."""
+
+    def __init__(self, rows: Iterable[Mapping[str, Any]] = (), columns: Iterable[str] | None = None) -> None:
+        """Without `columns`, they are all the keys of the rows, in order of appearance. A missing value is None."""
+        given = list(rows)
+        self.columns = list(dict.fromkeys((key for row in given for key in row) if columns is None else columns))
+        self.rows: list[Row] = [{column: row.get(column) for column in self.columns} for row in given]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @overload
+    def __getitem__(self, key: int) -> Row: ...
+    @overload
+    def __getitem__(self, key: slice) -> Table: ...
+    @overload
+    def __getitem__(self, key: str) -> list[Any]: ...
+    def __getitem__(self, key: int | slice | str) -> Row | Table | list[Any]:
+        if isinstance(key, slice):
+            return Table(self.rows[key], self.columns)
+        if not isinstance(key, str):
+            return self.rows[key]
+        if key not in self.columns:
+            raise KeyError(f"no column {key!r}; the columns are {', '.join(self.columns)}")
+        return [row[key] for row in self.rows]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Table) and (self.columns, self.rows) == (other.columns, other.rows)
+
+    def sorted_by(self, column: str, descending: bool = False) -> Table:
+        """The rows in the order of one column; those that have no value there come last."""
+        missing = [row for row, value in zip(self.rows, self[column], strict=True) if value is None]
+        present = [row for row in self.rows if row[column] is not None]
+        return Table(sorted(present, key=lambda row: row[column], reverse=descending) + missing, self.columns)
+
+    def to_pandas(self) -> Any:
+        """The table as a pandas.DataFrame."""
+        return require("pandas", "Table.to_pandas").DataFrame(self.rows, columns=self.columns)
+
+    def to_csv(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The table as CSV, with numbers in full. It is also written to `path`, if there is one."""
+        text = io.StringIO()
+        writer = csv.DictWriter(text, self.columns, lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(self.rows)
+        if path is not None:
+            Path(path).write_bytes(text.getvalue().encode(errors="replace"))
+        return text.getvalue()
+
+    def __str__(self) -> str:
+        """All the rows, where `repr` shows the first few."""
+        return self._text(len(self))
+
+    def __repr__(self) -> str:
+        return self._text(_ROWS_SHOWN) + (f"\n{self._remainder()}" if len(self) > _ROWS_SHOWN else "")
+
+    def _repr_html_(self) -> str:
+        sides = ["right" if numeric else "left" for numeric in self._numeric()]
+
+        def line(tag: str, cells: list[str]) -> str:
+            pairs = zip(sides, map(html.escape, cells), strict=True)
+            return f"<tr>{''.join(f'<{tag} style=text-align:{side}>{cell}</{tag}>' for side, cell in pairs)}</tr>"
+
+        head, *body = self._cells(_ROWS_SHOWN)
+        rest = f"<p>{self._remainder()}</p>" if len(self) > _ROWS_SHOWN else ""
+        rows = "".join(line("td", cells) for cells in body)
+        return f"<table><thead>{line('th', head)}</thead><tbody>{rows}</tbody></table>{rest}"
+
+    def _remainder(self) -> str:
+        return f"… and {len(self) - _ROWS_SHOWN:,} more rows"
+
+    def _numeric(self) -> list[bool]:
+        return [all(row[key] is None or type(row[key]) in (int, float) for row in self.rows) for key in self.columns]
+
+    def _cells(self, count: int) -> list[list[str]]:
+        return [[_cell(value) for value in line] for line in (self.columns, *map(dict.values, self.rows[:count]))]
+
+    def _text(self, count: int) -> str:
+        lines = self._cells(count)
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        pads = [str.rjust if numeric else str.ljust for numeric in self._numeric()]
+        return "\n".join(
+            "  ".join(pad(cell, width) for pad, cell, width in zip(pads, line, widths, strict=True)).rstrip()
+            for line in lines
+        )
