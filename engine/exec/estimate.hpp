@@ -53,6 +53,7 @@ double store_seconds(double bytes, const Machine& machine);
 struct KernelEstimate {
   std::string name;                    // the path taken and its sizes, as in "winograd 64x56x56 > 64"
   std::vector<std::string> operators;  // those fused in it
+  std::vector<uint32_t> nodes;         // the same, as indices into the graph's nodes
   double flops = 0;
   double bytes = 0;
   double seconds = 0;

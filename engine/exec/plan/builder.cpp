@@ -18,8 +18,8 @@ bool repeats_elements(const View& view) {
 
 }  // namespace
 
-void PlanBuilder::begin_operator(std::string_view name, bool may_fold) {
-  operator_ = name;
+void PlanBuilder::begin_operator(Credit credit, bool may_fold) {
+  operator_ = credit;
   credited_ = nullptr;
   may_fold_ = may_fold;
 }
@@ -94,7 +94,7 @@ PlanBuilder::GroupId PlanBuilder::close_other_writers(const Stream& stream, bool
 }
 
 void PlanBuilder::credit_operator(Group& group) {
-  if (std::exchange(credited_, &group) != &group && !operator_.empty()) group.operators.push_back(operator_);
+  if (std::exchange(credited_, &group) != &group && !operator_.name.empty()) group.operators.push_back(operator_);
 }
 
 PlanBuilder::GroupId PlanBuilder::start_step(Step step) {

@@ -23,7 +23,7 @@ class PlanBuilder {
 
   const PlanOptions& options() const { return options_; }
   // Names the operator that the next steps serve. Without `may_fold`, they run on each call, even on constants.
-  void begin_operator(std::string_view name, bool may_fold);
+  void begin_operator(Credit credit, bool may_fold);
 
   View add_argument(DType dtype, const Shape& shape);
   View add_constant(const Tensor& value);
@@ -77,7 +77,7 @@ class PlanBuilder {
   std::vector<GroupId> merged_into_;
   std::vector<Group*> schedule_;
   std::map<Shape, View> remembered_;
-  std::string_view operator_;
+  Credit operator_;
   const Group* credited_ = nullptr;
   bool may_fold_ = true;
 };

@@ -266,7 +266,10 @@ KernelEstimate Pricer::price(const Step& step) const {
 KernelEstimate Pricer::describe(const Step& step) const {
   KernelEstimate estimate = price(step);
   estimate.name = std::visit(NameOf{step}, step.work);
-  estimate.operators.assign(step.operators.begin(), step.operators.end());
+  for (const Credit& credit : step.operators) {
+    estimate.operators.emplace_back(credit.name);
+    estimate.nodes.push_back(credit.node);
+  }
   return estimate;
 }
 

@@ -28,7 +28,7 @@ struct Group {
   Program program;
   std::vector<Named> loads;    // a head's result is the first of both
   std::vector<Named> results;  // stored only if something outside reads them
-  std::vector<std::string_view> operators;
+  std::vector<Credit> operators;
   bool at_compile_time = false;
   bool open = true;
 

@@ -164,7 +164,8 @@ class Planner {
     SmallVector<const Type*, 1> results;
     for (size_t i = 0; i < types.size(); ++i) results.push_back(is_needed(node.results[i]) ? &types[i] : nullptr);
     const std::span<const View> read(operands.data(), operands.size());
-    builder_.begin_operator(node.op_name(), node.op != nullptr && may_fold(node, read, {types.data(), types.size()}));
+    const Credit credit{node.op_name(), static_cast<uint32_t>(&node - graph_.nodes().data())};
+    builder_.begin_operator(credit, node.op != nullptr && may_fold(node, read, {types.data(), types.size()}));
     Views views = lower_node(node, read, {results.data(), results.size()});
     for (size_t i = 0; i < results.size(); ++i) {
       if (results[i] != nullptr) views_[index_of(node.results[i])] = std::move(views[i]);

@@ -93,6 +93,12 @@ struct Reference {  // the node's operands -> its results, all dense
 using Work = std::variant<Elementwise, Copy, Sliding, Product, VectorProduct, Winograd, WinogradWeights, Reduce,
                           Normalize, FindExtreme, Gather, Reference>;
 
+// A node of the graph that a step serves.
+struct Credit {
+  std::string_view name;  // it outlives the graph, unless the plan cannot run
+  uint32_t node = 0;
+};
+
 // One kernel.
 struct Step {
   Work work;
@@ -103,7 +109,7 @@ struct Step {
   // A Sliding step that takes the rows of a Product as they come. Its input, this step's writes[0], then has no buffer.
   std::shared_ptr<const Step> window;
   bool at_compile_time = false;
-  std::vector<std::string_view> operators;  // these outlive the graph, unless the plan cannot run
+  std::vector<Credit> operators;
 };
 
 struct Plan {
