@@ -208,6 +208,22 @@ TEST_CASE("estimates see tile padding, packing, vector width and the caches") {
   CHECK(predicted_seconds(chain, {.vector_lanes = 8}) > 1.5 * predicted_seconds(chain));
 }
 
+TEST_CASE("the simpler form is never predicted slower") {
+  Sketch g;
+  const ValueId x = g.input({2, 64, 64});
+  const ValueId flags = g.input({300}, DType::Bool);
+  const auto sum = [&](ValueId of, const Shape& axes) { return g("ReduceSum", {of, g.ints(axes)}); };
+  const ValueId powers = g("Exp", {g("Sub", {x, g("ReduceMax", {x, g.ints({2})})})});
+  const std::pair<ValueId, ValueId> forms[] = {{x, g("Add", {x, g.number(0)})},
+                                               {flags, g("Not", {flags})},
+                                               {sum(x, {0, 2}), sum(sum(x, {0}), {2})},
+                                               {sum(x, {0, 2}), sum(sum(x, {2}), {0})},
+                                               {g("Softmax", {x}), g("Div", {powers, sum(powers, {2})})}};
+  for (const auto& [simple, spelled_out] : forms) {
+    CHECK(predicted_seconds(g.with_outputs({simple})) <= predicted_seconds(g.with_outputs({spelled_out})));
+  }
+}
+
 TEST_CASE("a node whose shapes do not fit together still has an estimate") {
   const Info a{{DType::Float32, Shape{64, 3}}};
   const Info b{{DType::Float32, Shape{512, 5}}};

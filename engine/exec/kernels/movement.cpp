@@ -33,6 +33,11 @@ void copy_each(const std::byte* from, std::byte* to, CopyAxis rows, CopyAxis col
   }
 }
 
+void copy_byte_rows(const std::byte* from, std::byte* to, CopyAxis rows, CopyAxis columns) {
+  for (int64_t i = 0; i < rows.extent; ++i)
+    std::memcpy(to + i * rows.to, from + i * rows.from, columns.extent * columns.to);
+}
+
 void copy_float_rows(const std::byte* from, std::byte* to, CopyAxis rows, CopyAxis columns) {
   copy_rows({reinterpret_cast<const float*>(from), rows.from / 4}, rows.extent, columns.extent,
             {reinterpret_cast<float*>(to), rows.to / 4});
@@ -85,7 +90,7 @@ class StridedCopy {
       }
     }
     while (axes_.size() < 2) axes_.insert(axes_.begin(), CopyAxis{});
-    if (from.dtype == to.dtype && size_of(to.dtype) == 4 && axes_.back().to == 4) choose_vector_block();
+    if (from.dtype == to.dtype && std::cmp_equal(axes_.back().to, size_of(to.dtype))) choose_vector_block();
     const auto long_enough = std::ranges::find_if(axes_, [](const CopyAxis& axis) { return axis.extent >= 8; });
     divided_ = long_enough != axes_.end() ? long_enough - axes_.begin() : 0;
   }
@@ -100,6 +105,10 @@ class StridedCopy {
 
  private:
   void choose_vector_block() {
+    if (axes_.back().to != 4) {
+      if (axes_.back().from == axes_.back().to) block_ = copy_byte_rows;
+      return;
+    }
     if (axes_.back().from == 4 || axes_.back().from == 0) {
       block_ = axes_.back().from == 4 ? copy_float_rows : fill_float_rows;
       return;

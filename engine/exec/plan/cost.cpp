@@ -49,6 +49,11 @@ double sliding_seconds(const Sliding& work, int64_t images, int64_t channels, co
   return pixels * (vectors_in(channels, machine) * (steps + 2) + 6) / machine.window_rate;
 }
 
+double reducing_seconds(const AxisSplit& x, const Machine& machine) {
+  const double vectors = x.inner > 1 ? x.length * vectors_in(x.inner, machine) : vectors_in(x.length, machine) / 2 + 8;
+  return x.outer * vectors / machine.window_rate;
+}
+
 struct Effort {
   double flops = 0;
   double seconds = 0;
@@ -69,11 +74,13 @@ struct EffortOf {
       const Walk read = walk_of(transposed(from, order));
       const Walk written = walk_of(transposed(step.writes[i], order));
       const int64_t run = read.empty() ? 1 : std::min(read[0].extent, written[0].extent);
-      const bool alike = from.dtype == step.writes[i].dtype && size_of(from.dtype) == 4 && run > 1;
-      const double for_each_run = alike && (read[0].stride == 0 || read[0].stride == 1)
-                                      ? vectors_in(run, machine) / machine.window_rate
-                                      : run / machine.element_rate / (alike && run >= 4 ? 3 : 1);
-      seconds += (for_each_run + 1 / machine.element_rate) * from.size() / run + machine.kernel_seconds / 2;
+      const bool alike = from.dtype == step.writes[i].dtype && run > 1;
+      const bool words = alike && size_of(from.dtype) == 4;
+      const bool in_vectors = alike && (read[0].stride == 1 || (words && read[0].stride == 0));
+      const double for_each_run =
+          in_vectors ? 2 * vectors_in(divide_up(run * size_of(from.dtype), 4), machine) / machine.loop_rate
+                     : run / machine.element_rate / (words && run >= 4 ? 4 : 1);
+      seconds += (for_each_run + 4 / machine.loop_rate) * from.size() / run + (i > 0 ? machine.kernel_seconds / 2 : 0);
     }
     return {0, seconds};
   }
@@ -112,14 +119,13 @@ struct EffortOf {
 
   Effort operator()(const Reduce&) const {
     const Shape& x = step.reads[0].shape;
-    const double vectors = x[2] > 1 ? x[1] * vectors_in(x[2], machine) : vectors_in(x[1], machine) / 2 + 8;
-    return {1.0 * step.reads[0].size(), x[0] * vectors / machine.window_rate};
+    return {1.0 * step.reads[0].size(), reducing_seconds({x[0], x[1], x[2]}, machine)};
   }
 
   Effort operator()(const Normalize& work) const {
     const Shape& x = step.reads[0].shape;
     const double passes = work.function == RowFunction::Standardize ? 3 : 8;
-    return {2 * passes * x[0] * x[1], x[0] * (passes * vectors_in(x[1], machine) + 30) / machine.window_rate};
+    return {2 * passes * x[0] * x[1], x[0] * (passes * vectors_in(x[1], machine) + 18) / machine.window_rate};
   }
 
   Effort operator()(const FindExtreme&) const {
@@ -212,6 +218,11 @@ double three_by_three_seconds(int size, const ConvolutionSizes& sizes, const Mac
                                       : winograd_seconds(size, sizes, machine);
   constexpr double kLayers = 16;  // whose weights share the caches
   return overlapped(arithmetic, traffic_seconds(weights, kLayers * weights, machine));
+}
+
+double reduction_seconds(const AxisSplit& split, const Machine& machine) {
+  const double bytes = 4.0 * split.outer * (split.length + 1) * split.inner;
+  return overlapped(reducing_seconds(split, machine), traffic_seconds(bytes, bytes, machine));
 }
 
 double loop_seconds(const Program& program, double rows, int64_t columns, const Machine& machine) {

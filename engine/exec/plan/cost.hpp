@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/exec/plan/plan.hpp"
+#include "engine/ir/geometry.hpp"
 
 namespace satura::exec {
 
@@ -16,6 +17,9 @@ struct ConvolutionSizes {
 };
 // By Winograd tiles of `size`, or directly if that is 0, as one layer among many.
 double three_by_three_seconds(int size, const ConvolutionSizes& sizes, const Machine& machine);
+
+// Along the middle axis.
+double reduction_seconds(const AxisSplit& split, const Machine& machine);
 
 // The arithmetic of a loop over this many rows, without its traffic.
 double loop_seconds(const Program& program, double rows, int64_t columns, const Machine& machine);

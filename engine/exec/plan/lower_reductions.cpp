@@ -1,37 +1,70 @@
 // Reductions, and the normalizations that are built on them.
 #include <algorithm>
+#include <cmath>
 
 #include "engine/exec/fused/math.hpp"
+#include "engine/exec/plan/cost.hpp"
 #include "engine/exec/plan/lowering.hpp"
 #include "engine/ir/geometry.hpp"
 
 namespace satura::exec {
 namespace {
 
-// With size 1 along `axes`. The operand is read where it lies if those axes are neighbours in memory.
-View reduced(PlanBuilder& builder, const View& x, const Shape& axes, Reducer reducer, bool mean = false) {
-  const auto is_reduced = [&](int64_t axis) { return std::ranges::count(axes, axis) > 0; };
-  Order order = order_of(x);
-  // The kept axes that lie inside all the reduced ones stay there; the others move outside.
-  const auto inside = std::find_if(order.rbegin(), order.rend(), [&](int64_t axis) {
-                        return is_reduced(axis) && x.shape[axis] > 1;
-                      }).base();
-  const auto first = std::stable_partition(order.begin(), inside, std::not_fn(is_reduced));
-  const Shape arranged = permuted(x.shape, order);
-  const int64_t outer = size_between(arranged, 0, first - order.begin());
-  const int64_t inner = size_between(arranged, inside - order.begin(), order.size());
-  const Shape split = {outer, x.size() / (outer * inner), inner};
-  std::optional<View> lines = reshaped(transposed(x, order), split);
-  if (!lines || !lines->is_contiguous_along(inner > 1 ? 2 : 1)) {
-    lines = with_shape(builder, transposed(builder.in_order(x, order), order), split);
+// Neighbouring axes that are reduced in one pass.
+struct AxisRun {
+  size_t begin;
+  size_t end;
+};
+
+AxisSplit split_around(const Shape& shape, AxisRun run) {
+  return {size_between(shape, 0, run.begin), size_between(shape, run.begin, run.end),
+          size_between(shape, run.end, shape.size())};
+}
+
+Shape collapsed(Shape shape, AxisRun run) {
+  for (size_t axis = run.begin; axis < run.end; ++axis) shape[axis] = 1;
+  return shape;
+}
+
+// The passes that reduce the marked axes of `shape`, in the order that is predicted fastest. There is at least one.
+std::vector<AxisRun> reduction_passes(const Shape& shape, const Shape& marks, const Machine& machine) {
+  std::vector<AxisRun> runs;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (marks[axis] == 0 || shape[axis] == 1) continue;
+    if (runs.empty() || size_between(shape, runs.back().end, axis) > 1) runs.push_back({axis, axis});
+    runs.back().end = axis + 1;
   }
-  Shape shape = x.shape;
-  for (const int64_t axis : axes) shape[axis] = 1;
-  View result = builder.allocate(DType::Float32, shape, order, {&x, 1});
-  const View written =
-      with_shape(builder, transposed(result, order), inner > 1 ? Shape{outer, inner} : Shape{1, outer});
-  builder.add_head({Reduce{reducer, mean ? 1 / static_cast<float>(split[1]) : 1}, {*lines}, {written}});
-  return result;
+  if (runs.empty()) return {{0, 0}};
+  std::pair<double, std::vector<AxisRun>> best = {HUGE_VAL, runs};
+  for (int tries = 0; tries < 24; ++tries) {
+    double seconds = 0;
+    Shape left = shape;
+    for (const AxisRun run : runs) {
+      seconds += reduction_seconds(split_around(left, run), machine);
+      left = collapsed(left, run);
+    }
+    if (seconds < best.first) best = {seconds, runs};
+    if (!std::ranges::next_permutation(runs, {}, &AxisRun::begin).found) break;
+  }
+  return best.second;
+}
+
+// With size 1 along `axes`. The operand is read in the order in which it lies.
+View reduced(PlanBuilder& builder, const View& operand, const Shape& axes, Reducer reducer, bool mean = false) {
+  const Order order = order_of(operand);
+  View x = transposed(operand, order);
+  Shape marks(x.rank(), 0);
+  for (const int64_t axis : axes) marks[axis] = 1;
+  for (const AxisRun run : reduction_passes(x.shape, permuted(marks, order), builder.options().machine)) {
+    const auto [outer, length, inner] = split_around(x.shape, run);
+    View lines = with_shape(builder, x, {outer, length, inner});
+    if (!lines.is_contiguous_along(inner > 1 ? 2 : 1)) lines = builder.in_order(lines, row_major(3));
+    x = builder.allocate(DType::Float32, collapsed(x.shape, run), row_major(x.rank()), {&lines, 1});
+    const View written = with_shape(builder, x, inner > 1 ? Shape{outer, inner} : Shape{1, outer});
+    builder.add_head({Reduce{reducer, mean ? 1 / static_cast<float>(length) : 1}, {lines}, {written}});
+    if (reducer == Reducer::SumOfSquares) reducer = Reducer::Sum;
+  }
+  return transposed(x, inverse(order));
 }
 
 View mapped(PlanBuilder& builder, const View& x, Term (*function)(Term)) {
