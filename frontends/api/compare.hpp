@@ -10,7 +10,7 @@
 namespace satura {
 
 // The built-in models and the tables among `names_or_paths`. If any built-in model is named, the others are left out.
-// A table takes the place of the built-in model whose name it has, as a calibration file does for `simd`.
+// A calibration file takes the place of `simd`.
 std::vector<CostModelPtr> models_to_compare(std::span<const std::string> names_or_paths = {});
 
 struct CompareOptions {

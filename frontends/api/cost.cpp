@@ -1,15 +1,41 @@
 #include "frontends/api/cost.hpp"
 
+#include <fmt/format.h>
+
 #include "engine/ir/error.hpp"
 #include "extract/cost_models.hpp"
+#include "extract/measured_model.hpp"
+#include "frontends/formats/cost_table.hpp"
 
 namespace satura {
+namespace {
+
+CostModelPtr model_of(CostFile file) {
+  return table_model(std::move(file.table),
+                     file.base == "simd" ? simd_model(file.machine) : find_cost_model(file.base));
+}
+
+}  // namespace
+
+CostModelPtr find_cost_model(std::string_view name) {
+  for (const CostModelPtr& model : {nodes_model(), flops_model(), memory_model(), simd_model()}) {
+    if (equal_ignoring_case(name, model->name())) return model;
+  }
+  return equal_ignoring_case(name, "measured") ? measured_model(timing_cache_path(SATURA_VERSION)) : nullptr;
+}
 
 CostModelPtr load_cost_model(const std::string& name_or_path) {
-  for (const CostModelPtr& model : {nodes_model(), flops_model(), memory_model(), simd_model()}) {
-    if (model->name() == name_or_path) return model;
+  if (CostModelPtr model = find_cost_model(name_or_path)) return model;
+  std::error_code ignored;
+  if (name_or_path.find_first_of("./") != std::string::npos || std::filesystem::exists(name_or_path, ignored)) {
+    return model_of(load_cost_file(name_or_path));
   }
-  throw Error("unknown cost model \"" + name_or_path + "\"; there are nodes, flops, memory and simd");
+  const std::string hint = suggestion(name_or_path, kBuiltInCostModels);
+  throw Error(fmt::format(
+      "unknown cost model \"{}\"{}", name_or_path,
+      hint.empty() ? fmt::format("; use {}, or the path of a JSON table", fmt::join(kBuiltInCostModels, ", ")) : hint));
 }
+
+CostModelPtr parse_cost_model(std::string text) { return model_of(parse_cost_file(std::move(text))); }
 
 }  // namespace satura

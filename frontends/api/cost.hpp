@@ -4,7 +4,11 @@
 
 namespace satura {
 
-// A built-in model by its name. Throws Error.
+// A built-in model by its name, in any letter case; null if there is none of that name.
+CostModelPtr find_cost_model(std::string_view name);
+// A built-in model, or else the JSON cost table or calibration at this path. Throws Error.
 CostModelPtr load_cost_model(const std::string& name_or_path);
+// From the text of such a file. Throws Error.
+CostModelPtr parse_cost_model(std::string text);
 
 }  // namespace satura

@@ -1,0 +1,109 @@
+#include "extract/kernel_timer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "engine/exec/executable.hpp"
+#include "engine/exec/simd/simd.hpp"
+#include "engine/ir/error.hpp"
+#include "engine/ir/hash.hpp"
+#include "extract/cost_model.hpp"
+
+namespace satura {
+namespace {
+
+using TimerClock = std::chrono::steady_clock;
+
+double seconds_since(TimerClock::time_point start) {
+  return std::chrono::duration<double>(TimerClock::now() - start).count();
+}
+
+// A profile reads the clock after each kernel, which takes as long as a small kernel does.
+double clock_seconds() {
+  double least = 1;
+  for (int i = 0; i < 100; ++i) least = std::min(least, seconds_since(TimerClock::now()));
+  return least;
+}
+
+// The prediction stands for what the name leaves out: strides, and the cache level that holds the operands.
+uint64_t key_of(const KernelEstimate& kernel) {
+  const std::string text = fmt::format("{}|{}|{}|{}|{:.2g}", kernel.name, fmt::join(kernel.operators, " "),
+                                       kernel.flops, kernel.bytes, kernel.seconds);
+  return hash_memory(0, text.data(), text.size());
+}
+
+bool can_be_timed(const Graph& graph) {
+  return std::ranges::none_of(graph.nodes(), [](const Node& node) { return node.side_effect || node.op == nullptr; }) &&
+         std::ranges::all_of(graph.values(), [](const Value& value) { return value.info.type.is_static(); });
+}
+
+double bytes_to_run(const Graph& graph, std::span<const KernelEstimate> kernels) {
+  double bytes = std::ranges::max(kernels, {}, &KernelEstimate::bytes).bytes;
+  for (const Value& value : graph.values()) bytes += value.kind != ValueKind::Result ? bytes_in(value.info.type) : 0;
+  for (const Output& output : graph.outputs()) bytes += bytes_in(graph.type(output.value));
+  return bytes;
+}
+
+// No kernel's time depends on the values, and a zero is a valid index.
+std::vector<KernelProfile> profile_on_plain_values(const Graph& graph) {
+  constexpr double kProfileSeconds = 3e-3;
+  const Executable executable(graph, {.threads = 1});
+  std::vector<Tensor> tensors;
+  const auto allocate = [&](const Type& type) {
+    return tensors
+        .emplace_back(Tensor::filled(type.dtype, type.shape.value_or(Shape()), is_float(type.dtype) ? 0.5 : 0))
+        .mutable_bytes();
+  };
+  std::vector<const void*> arguments;
+  std::vector<void*> outputs;
+  std::ranges::transform(executable.argument_types(), std::back_inserter(arguments), allocate);
+  std::ranges::transform(executable.output_types(), std::back_inserter(outputs), allocate);
+  Workspace workspace = executable.make_workspace();
+  return executable.profile(arguments, outputs, workspace, kProfileSeconds);
+}
+
+}  // namespace
+
+Machine planning_machine() { return {.vector_lanes = static_cast<double>(exec::simd_lanes())}; }
+
+KernelTimer::KernelTimer(std::filesystem::path cache, const TimingLimits& limits)
+    : cache_(std::move(cache)), limits_(limits) {}
+
+void KernelTimer::measure(const Graph& graph, std::span<const KernelEstimate> kernels) {
+  const TimerClock::time_point start = TimerClock::now();
+  std::vector<KernelProfile> profiles;
+  try {
+    profiles = profile_on_plain_values(graph);
+  } catch (const Error&) {  // its kernels stay unknown
+  } catch (const std::bad_alloc&) {
+  }
+  seconds_spent_ += seconds_since(start);
+  if (profiles.size() != kernels.size()) return;
+  const double overhead = clock_seconds();
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    constexpr double kLeastKernelSeconds = 1e-9;
+    cache_.add(key_of(kernels[i]), std::max(profiles[i].measured_seconds - overhead, kLeastKernelSeconds));
+  }
+}
+
+std::optional<KernelTimer::Seconds> KernelTimer::time(const Graph& graph) {
+  if (graph.nodes().size() > limits_.nodes || !can_be_timed(graph)) return std::nullopt;
+  const std::vector<KernelEstimate> kernels = estimate_kernels(graph, planning_machine());
+  Seconds sums;
+  for (const KernelEstimate& kernel : kernels) sums.predicted += kernel.seconds;
+  const auto is_new = [&](const KernelEstimate& kernel) { return !cache_.find(key_of(kernel)); };
+  if (std::ranges::any_of(kernels, is_new) && sums.predicted <= limits_.call_seconds &&
+      bytes_to_run(graph, kernels) <= limits_.bytes && seconds_spent_ < limits_.total_seconds) {
+    measure(graph, kernels);
+  }
+  for (const KernelEstimate& kernel : kernels) {
+    const std::optional<double> seconds = cache_.find(key_of(kernel));
+    if (!seconds) return std::nullopt;
+    sums.measured += *seconds;
+  }
+  return sums;
+}
+
+}  // namespace satura

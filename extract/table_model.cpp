@@ -1,0 +1,43 @@
+#include "extract/table_model.hpp"
+
+#include "extract/cost_models.hpp"
+
+namespace satura {
+namespace {
+
+class TableModel : public CostModel {
+ public:
+  TableModel(CostTable table, CostModelPtr base) : table_(std::move(table)), base_(std::move(base)) {}
+
+  std::string name() const override { return table_.name; }
+  double load(double bytes) const override { return base_->load(bytes); }
+  double store(double bytes) const override { return base_->store(bytes); }
+
+  Price price(const NodeUse& use) const override {
+    const auto listed = table_.operators.find(use.name);
+    const OperatorCost entry =
+        listed != table_.operators.end() ? listed->second : table_.otherwise.value_or(OperatorCost{.times_base = 1});
+    Price price = entry.times_base != 0 ? base_->price(use) : Price(0);
+    const auto elements = static_cast<double>(element_count(use.result.shape.value_or(Shape())));
+    price.cost = entry.times_base * price.cost + entry.constant + entry.per_flop * use.flops() +
+                 entry.per_byte * use.bytes() + entry.per_element * elements;
+    return price;
+  }
+
+  // The base model may know a whole graph better than the sum of its prices does, but not the table's changes to them.
+  double total(const Graph& graph) const override {
+    return table_.operators.empty() && !table_.otherwise ? base_->total(graph) : CostModel::total(graph);
+  }
+
+ private:
+  CostTable table_;
+  CostModelPtr base_;
+};
+
+}  // namespace
+
+CostModelPtr table_model(CostTable table, CostModelPtr base) {
+  return std::make_shared<TableModel>(std::move(table), base ? std::move(base) : nodes_model());
+}
+
+}  // namespace satura

@@ -1,0 +1,229 @@
+#include "frontends/api/compare.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "engine/ir/hash.hpp"
+#include "engine/ir/packing.hpp"
+#include "engine/ir/random.hpp"
+#include "engine/ir/sampling.hpp"
+#include "engine/ir/transform.hpp"
+#include "frontends/api/cost.hpp"
+#include "frontends/api/optimize.hpp"
+#include "frontends/api/timing.hpp"
+#include "frontends/api/verify.hpp"
+#include "frontends/formats/cost_table.hpp"
+#include "frontends/formats/files.hpp"
+
+namespace satura {
+namespace {
+
+// The same for graphs that differ only in names, in the order of their nodes, or in that of commutative operands.
+uint64_t fingerprint(const Graph& graph) {
+  std::vector<uint64_t> hashes;
+  for (const Value& value : graph.values()) {
+    hashes.push_back(value.kind == ValueKind::Constant ? value.info.value.hash()
+                                                       : hash_memory(0, value.name.data(), value.name.size()));
+  }
+  uint64_t all_nodes = 0;
+  for (const Node& node : graph.nodes()) {
+    SmallVector<uint64_t, 4> operands;
+    for (const ValueId id : node.operands) operands.push_back(id == kNoValue ? 0 : hashes[index_of(id)]);
+    if (node.op != nullptr && node.op->commutative) std::sort(operands.begin(), operands.end());
+    uint64_t hash = hash_memory(node.attributes.hash(), node.op_name().data(), node.op_name().size());
+    for (const uint64_t operand : operands) hash = hash_word(hash, operand);
+    all_nodes += hash;
+    for (const ValueId id : node.results) {
+      hash = hash_word(hash, 1);
+      if (id != kNoValue) hashes[index_of(id)] = hash;
+    }
+  }
+  for (const Output& output : graph.outputs()) all_nodes = hash_word(all_nodes, hashes[index_of(output.value)]);
+  return all_nodes;
+}
+
+std::vector<std::string> distinct_names(std::span<const CostModelPtr> models) {
+  std::vector<std::string> names;
+  for (const CostModelPtr& model : models) {
+    std::string name = model->name();
+    for (int number = 2; std::ranges::count(names, name) > 0; ++number) {
+      name = fmt::format("{} {}", model->name(), number);
+    }
+    names.push_back(std::move(name));
+  }
+  return names;
+}
+
+// A result that is ready to be timed. Its call points to its program, so it never moves.
+struct Contestant {
+  Contestant(ComparedGraph& result, const CompileOptions& options)
+      : result(result), program(result.graph, options), call(program) {}
+
+  ComparedGraph& result;
+  Program program;
+  Call call;
+};
+
+class Comparer {
+ public:
+  Comparer(const Graph& input, const CompareOptions& options)
+      : options_(options),
+        models_(options.cost_models.empty() ? models_to_compare() : options.cost_models),
+        feeds_(sample_feeds(input, 1, options.inputs)) {
+    comparison_.cost_models = distinct_names(models_);
+    result_number(without_dead_code(specialize(input, feeds_)));
+  }
+
+  Comparison run() && {
+    extract_all();
+    for (ComparedGraph& result : comparison_.results) price(result);
+    if (options_.seconds > 0) time_in_turns(compile_and_check());
+    return std::move(comparison_);
+  }
+
+ private:
+  bool interrupted() {
+    const auto& asked = options_.optimization.interrupted;
+    return comparison_.interrupted = comparison_.interrupted || (asked && asked());
+  }
+
+  void announce(std::string_view work) const {
+    if (options_.progress) options_.progress(work);
+  }
+
+  size_t result_number(Graph graph) {
+    const auto [entry, is_new] = numbers_.emplace(fingerprint(graph), comparison_.results.size());
+    if (is_new) comparison_.results.push_back({std::move(graph)});
+    return entry->second;
+  }
+
+  void extract_all() {
+    announce("saturating");
+    Options options = options_.optimization;
+    options.interrupted = [this] {
+      return interrupted() || (exact_watch_ && exact_watch_->seconds() > options_.exact_seconds);
+    };
+    const auto saturation = std::make_shared<Saturation>(comparison_.results[0].graph, std::move(options));
+    saturation->run();
+    comparison_.run = saturation->report();
+    std::vector<Extractor> extractors = options_.extractors;
+    if (extractors.empty()) extractors = {Extractor::Tree, Extractor::Greedy, Extractor::Search, Extractor::Exact};
+    for (size_t model = 0; model < models_.size(); ++model) {
+      for (const Extractor extractor : extractors) {
+        if (!interrupted()) add_row(saturation, model, extractor);
+      }
+    }
+  }
+
+  void add_row(const std::shared_ptr<Saturation>& saturation, size_t model, Extractor extractor) {
+    const std::string& name = comparison_.cost_models[model];
+    announce(fmt::format("extracting under {} with {}", name, name_of(extractor)));
+    if (extractor == Extractor::Exact && !options_.optimization.time_limit) exact_watch_.emplace();
+    Optimized best = at_place(fmt::format("cost model \"{}\"", name),
+                              [&] { return extract_best(saturation, *models_[model], extractor); });
+    exact_watch_.reset();
+    if (interrupted()) return;  // the extractor was cut short, so this is not its result
+    comparison_.rows.push_back(
+        {name, extractor, result_number(std::move(best.graph)), 1e3 * best.extraction_seconds, best.gap});
+  }
+
+  void price(ComparedGraph& result) const {
+    announce("pricing the results");
+    const Graph as_run = result.graph.parameters().empty() ? result.graph : pack_parameters(result.graph).graph;
+    result.operators = result.graph.nodes().size();
+    result.flops = flops_model()->total(as_run);
+    for (const KernelEstimate& kernel : estimate_kernels(as_run, {}, options_.optimization.math == MathLevel::Exact)) {
+      ++result.kernels;
+      result.bytes += kernel.bytes;
+      result.predicted_ms += 1e3 * kernel.seconds;
+    }
+    for (size_t model = 0; model < models_.size(); ++model) {
+      result.costs.push_back(models_[model]->total(as_run));
+      if (comparison_.cost_models[model] == "simd") result.predicted_ms = result.costs.back() / 1e3;
+    }
+  }
+
+  std::deque<Contestant> compile_and_check() {
+    const CompileOptions compiling{
+        .optimization = options_.optimization, .optimize = false, .threads = options_.threads};
+    std::deque<Contestant> contestants;
+    for (ComparedGraph& result : comparison_.results) {
+      if (interrupted()) break;
+      announce(fmt::format("compiling result {} of {}", contestants.size() + 1, comparison_.results.size()));
+      const size_t ready = contestants.size();
+      try {
+        Call& call = contestants.emplace_back(result, compiling).call;
+        call.set_inputs(feeds_);
+        restart_random_streams();
+        call.run();
+      } catch (const Error& error) {
+        result.failure = error.what();
+        if (contestants.size() > ready) contestants.pop_back();
+        continue;
+      }
+      const Contestant& input = contestants.front();
+      if (&input.result != &comparison_.results.front()) continue;
+      result.error =
+          judge(result.graph, contestants.back().call.outputs(), input.call.outputs(), MathLevel::Real).relative_error;
+    }
+    return contestants;
+  }
+
+  // Short turns give every result its share of the machine's quiet moments, and each keeps its best turn's median.
+  void time_in_turns(std::deque<Contestant> contestants) {
+    constexpr double kTurnSeconds = 0.01;
+    constexpr int kFewestRounds = 3;
+    constexpr double kMostOverrun = 10;  // slow graphs get fewer rounds
+    const double budget = options_.seconds * static_cast<double>(contestants.size());
+    const Stopwatch watch;
+    for (int round = 0; round == 0 || watch.seconds() < budget * (round < kFewestRounds ? kMostOverrun : 1); ++round) {
+      announce(fmt::format("timing {} graphs in turns, round {}", contestants.size(), round + 1));
+      for (Contestant& contestant : contestants) {
+        if (interrupted()) return;
+        const double median = time_calls(contestant.call, std::min(kTurnSeconds, options_.seconds)).median;
+        std::optional<double>& best = contestant.result.measured_ms;
+        best = std::min(best.value_or(HUGE_VAL), 1e3 * median);
+      }
+    }
+  }
+
+  const CompareOptions& options_;
+  std::vector<CostModelPtr> models_;
+  Feeds feeds_;
+  std::map<uint64_t, size_t> numbers_;    // of the results, by their fingerprints
+  std::optional<Stopwatch> exact_watch_;  // runs while the exact extractor does
+  Comparison comparison_;
+};
+
+}  // namespace
+
+std::vector<CostModelPtr> models_to_compare(std::span<const std::string> names_or_paths) {
+  const auto is_named = [&](std::string_view name) {
+    return std::ranges::any_of(names_or_paths,
+                               [&](const std::string& given) { return equal_ignoring_case(given, name); });
+  };
+  const bool narrowed = std::ranges::any_of(kBuiltInCostModels, is_named);
+  std::vector<CostModelPtr> models;
+  for (const std::string_view name : kBuiltInCostModels) {
+    if (!narrowed || is_named(name)) models.push_back(find_cost_model(name));
+  }
+  std::vector<CostModelPtr> tables;
+  for (const std::string& given : names_or_paths) {
+    if (!find_cost_model(given)) tables.push_back(load_cost_model(given));
+  }
+  const auto simd = std::ranges::find(models, "simd", &CostModel::name);
+  const auto calibration = std::ranges::find(tables, "simd", &CostModel::name);
+  if (simd != models.end() && calibration != tables.end()) {
+    *simd = *calibration;
+    tables.erase(calibration);
+  }
+  models.insert(models.end(), tables.begin(), tables.end());
+  return models;
+}
+
+Comparison compare(const Graph& input, const CompareOptions& options) { return Comparer(input, options).run(); }
+
+}  // namespace satura

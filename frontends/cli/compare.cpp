@@ -1,0 +1,113 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "frontends/api/comparison_text.hpp"
+#include "frontends/cli/interrupt.hpp"
+#include "frontends/cli/shared_flags.hpp"
+#include "frontends/cli/terminal.hpp"
+#include "frontends/formats/files.hpp"
+
+namespace satura::cli {
+namespace {
+
+struct CompareFlags {
+  GraphFlags graph;
+  InputFlags inputs;
+  std::vector<std::string> costs;
+  std::vector<std::string> extractors;
+  std::optional<double> seconds;
+  bool csv = false;
+};
+
+CompareOptions compare_options(const CompareFlags& flags) {
+  CompareOptions options{flags.graph.options(), models_to_compare(flags.costs)};
+  for (const std::string& name : flags.extractors) {
+    const Extractor extractor = extraction::parse_extractor(name);
+    if (std::ranges::count(options.extractors, extractor) == 0) options.extractors.push_back(extractor);
+  }
+  options.seconds = flags.seconds.value_or(options.seconds);
+  options.threads = static_cast<int>(flags.graph.threads.value_or(options.threads));
+  options.progress = show_progress;
+  return options;
+}
+
+void print_comparison(const Comparison& comparison) {
+  for (const TextTable& table : comparison_tables(comparison)) {
+    print_table(table, "l" + std::string(table[0].size() - 1, 'r'));
+    fmt::print("\n");
+  }
+  fmt::print("* is the least in its line. Stop reason: {}, after {} iterations.\n", name_of(comparison.run.stop_reason),
+             comparison.run.iterations.size());
+}
+
+// What a reader of the figures could otherwise take amiss.
+void print_caveats(const Graph& declared, const Feeds& given, const Comparison& comparison) {
+  const Graph& sized = comparison.results[0].graph;
+  for (size_t i = 0; i < declared.inputs().size(); ++i) {
+    const Value& input = declared[declared.inputs()[i]];
+    if (input.info.type.is_static() || given.contains(input.name)) continue;
+    fmt::print(stderr, "satura: took \"{}\" as {}; --shape or --input sets its size\n", input.name,
+               to_string(sized.type(sized.inputs()[i])));
+  }
+  for (size_t result = 0; result < comparison.results.size(); ++result) {
+    const std::string& failure = comparison.results[result].failure;
+    if (!failure.empty()) fmt::print(stderr, "satura: result {} did not run: {}\n", result_label(result), failure);
+  }
+  if (comparison.interrupted) fmt::print(stderr, "satura: interrupted, so the comparison is incomplete\n");
+}
+
+Comparison compare_until_interrupted(const Graph& graph, const CompareOptions& options) {
+  const Interrupt interrupt;
+  Comparison comparison = compare(graph, options);
+  show_progress("");
+  return comparison;
+}
+
+int run_compare(const CompareFlags& flags) {
+  if (flags.csv && flags.graph.json) throw Error("--json and --csv exclude each other; give one");
+  CompareOptions options = compare_options(flags);
+  const Graph graph = flags.graph.load();
+  options.inputs = flags.inputs.load(graph);
+  const Comparison comparison = at_place(flags.graph.path, [&] { return compare_until_interrupted(graph, options); });
+  print_caveats(graph, options.inputs, comparison);
+  if (flags.graph.json || flags.csv) {
+    fmt::print("{}", flags.csv ? comparison_csv(comparison) : comparison_json(comparison));
+  } else {
+    print_comparison(comparison);
+  }
+  return 0;
+}
+
+// The shared flags but --cost and --extractor, which repeat here.
+void declare_saturation_flags(Flags& flags, GraphFlags& graph) {
+  flags.required("GRAPH", graph.path, "A .json or .onnx graph");
+  flags.repeated("--shape", graph.shapes, "Fix an input's shape, as in ids=1,128; may be repeated");
+  graph.rules.declare(flags);
+  flags.choice("--math", graph.math, {"exact", "finite", "real"}, "What a rewrite may change");
+  flags.choice("--scheduler", graph.scheduler, {"simple", "backoff"}, "Whether fast-growing rules are held back");
+  flags.option("--iterations", graph.iterations, "Stop saturating after this many iterations (default 30)");
+  flags.option("--node-limit", graph.node_limit, "Stop saturating beyond this many nodes");
+  flags.option("--time-limit", graph.time_limit,
+               "Seconds for saturation, and for each extraction (default for exact: 1)");
+  flags.option("--threads", graph.threads, "Threads to use (default: one, which is what is predicted)");
+  flags.toggle("--json", graph.json, "Print the result as one JSON object");
+}
+
+Action declare_compare(Flags& flags) {
+  const auto given = std::make_shared<CompareFlags>();
+  flags.repeated("--cost", given->costs,
+                 "A JSON cost table to add, or a built-in model, to leave out those not named; may be repeated");
+  flags.repeated("--extractor", given->extractors, "tree, greedy, search or exact (default: all); may be repeated");
+  flags.option("--seconds", given->seconds, "How long to time each distinct result (default 0.3); 0 runs none");
+  flags.toggle("--csv", given->csv, "Print the rows as comma-separated values");
+  given->inputs.declare(flags, "NAME=FILE.npy; an input with none gets seeded values");
+  declare_saturation_flags(flags, given->graph);
+  return [given] { return run_compare(*given); };
+}
+
+const Command kCompareCommand("compare", "Extract under each cost model and extractor, and time the results",
+                              "satura compare model.onnx --cost my_table.json --extractor search", declare_compare);
+
+}  // namespace
+}  // namespace satura::cli

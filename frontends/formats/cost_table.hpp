@@ -1,0 +1,27 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+
+#include "extract/table_model.hpp"
+
+// Cost tables and calibration files, which share one JSON format (docs/cost-models.md). Everything here throws Error.
+namespace satura {
+
+inline constexpr std::array<std::string_view, 5> kBuiltInCostModels = {"nodes", "flops", "memory", "simd", "measured"};
+
+struct CostFile {
+  CostTable table;
+  std::string base;  // one of kBuiltInCostModels, or empty
+  Machine machine;   // for a base of "simd"
+};
+
+// A table with no name of its own is called `name`, but a calibration is called "simd". No other table may have the
+// name of a built-in model.
+CostFile parse_cost_file(std::string text, const std::string& name = "table");
+// Errors start with the path.
+CostFile load_cost_file(const std::filesystem::path& path);
+
+std::string to_calibration_text(const Machine& machine, std::string_view comment);
+
+}  // namespace satura
