@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "engine/exec/executable.hpp"
-#include "engine/exec/simd/simd.hpp"
 
 namespace satura {
 namespace {
@@ -107,8 +106,7 @@ void fit(const Probe& probe, Machine& machine) {
 }  // namespace
 
 Machine calibrate() {
-  Machine machine;
-  machine.vector_lanes = exec::simd_lanes();
+  Machine machine = host_machine();
 #ifdef _SC_LEVEL3_CACHE_SIZE
   if (const auto bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) machine.near_cache_bytes = bytes;
   // Other cores use the last level too, and a large one is split among groups of cores.

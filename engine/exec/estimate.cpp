@@ -124,6 +124,13 @@ std::span<const MachineFigure> machine_figures() {
   return kFigures;
 }
 
+Machine host_machine() {
+  Machine machine;
+  machine.vector_lanes = exec::simd_lanes();
+  machine.product_flops *= std::min(machine.vector_lanes / 12, 1.0);
+  return machine;
+}
+
 double load_seconds(double bytes, const Machine& machine) {
   return 1 / machine.element_rate + exec::traffic_seconds(bytes, 2 * bytes, machine);
 }

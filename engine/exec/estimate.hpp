@@ -32,6 +32,8 @@ struct MachineFigure {
 };
 std::span<const MachineFigure> machine_figures();
 
+// The built-in figures at this machine's vector width: what an Executable plans with.
+Machine host_machine();
 // Fits the figures to this machine by timing kernels on one thread, for a few seconds.
 Machine calibrate();
 

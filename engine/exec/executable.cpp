@@ -109,9 +109,7 @@ struct Executable::State {
 };
 
 Executable::Executable(Graph graph, const ExecOptions& options) : state_(std::make_unique<State>()) {
-  Machine machine;
-  machine.vector_lanes = exec::simd_lanes();
-  machine.product_flops *= std::min(machine.vector_lanes / 12, 1.0);
+  const Machine machine = host_machine();
   exec::Plan plan = exec::make_plan(graph, {machine, options.exact});
   require_runnable(plan);
   for (const auto ids : {graph.inputs(), graph.parameters()}) {
