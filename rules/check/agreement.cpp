@@ -1,0 +1,149 @@
+#include "rules/check/agreement.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "engine/ir/error.hpp"
+#include "engine/ir/random.hpp"
+
+namespace satura::checking {
+namespace {
+
+constexpr double kRelativeNoise = 0x1p-20;
+constexpr double kUnderflowNoise = 0x1p-146;
+constexpr double kAlwaysClose = 1e-5;
+constexpr double kToleranceInNoises = 8;
+// Noise may cancel by chance, so a difference counts only once it has outlasted this many noisy runs.
+constexpr uint64_t kNoisyRuns = 32;
+
+bool rounds(const Operator& op) {
+  constexpr std::string_view kSelecting[] = {"Abs",   "Ceil",    "Clip",      "Floor",     "GlobalMaxPool",
+                                             "Max",   "MaxPool", "Min",       "Neg",       "Relu",
+                                             "Round", "Sign",    "ReduceMax", "ReduceMin", "Where"};
+  return op.family != Family::View && op.family != Family::Movement && std::ranges::count(kSelecting, op.name) == 0;
+}
+
+template <class Change>
+Tensor with_changed_floats(const Tensor& tensor, Change change) {
+  if (!tensor || tensor.dtype() != DType::Float32) return tensor;
+  Tensor changed = tensor.clone();
+  for (float& element : changed.mutable_values<float>()) element = static_cast<float>(change(element));
+  return changed;
+}
+
+// Equal numbers stay equal and small whole ones stay whole, since ties and exponents are not matters of rounding.
+Tensor noisy_leaf(const Tensor& tensor, uint64_t seed) {
+  return with_changed_floats(tensor, [&](float element) -> double {
+    if (std::abs(element) <= 8 && element == std::floor(element)) return element;
+    RandomStream random(seed << 32 | std::bit_cast<uint32_t>(std::abs(element)));
+    return element * (1 + kRelativeNoise * (2 * random.uniform() - 1));
+  });
+}
+
+// A zero may be an underflow and an infinity an overflow, whose true values lie anywhere up to the limits.
+Tensor noisy_result(const Tensor& tensor, const Node& node, bool saturates, RandomStream& random) {
+  const double floor = node.is("Add") || node.is("Sub") ? 0 : kUnderflowNoise;
+  return with_changed_floats(tensor, [&](float element) -> double {
+    if (std::isinf(element) && saturates) return std::copysign(std::numeric_limits<float>::max(), element);
+    return element * (1 + kRelativeNoise * (2 * random.uniform() - 1)) +
+           std::copysign(floor * random.uniform(), element);
+  });
+}
+
+// Every value of the graph, by ValueId.
+std::vector<Tensor> run_with_noise(const Run& run, uint64_t seed) {
+  std::vector<Tensor> values;
+  for (const Value& value : run.graph.values()) {
+    const auto fed = value.kind == ValueKind::Input ? run.feeds.find(value.name) : run.feeds.end();
+    const Tensor& unfed = value.kind == ValueKind::Constant ? value.info.value : value.initial;
+    values.push_back(noisy_leaf(fed != run.feeds.end() ? fed->second : unfed, seed));
+  }
+  RandomStream random(seed);
+  for (const Node& node : run.graph.nodes()) {
+    std::vector<Tensor> operands;
+    for (const ValueId id : node.operands) operands.push_back(id != kNoValue ? values[index_of(id)] : Tensor());
+    const std::vector<Tensor> results = evaluate(*node.op, node.attributes, operands, node.results.size());
+    for (size_t i = 0; i < results.size(); ++i) {
+      values[index_of(node.results[i])] =
+          rounds(*node.op) ? noisy_result(results[i], node, seed % 2 == 1, random) : results[i];
+    }
+  }
+  return values;
+}
+
+bool same_element(const Tensor& a, const Tensor& b, int64_t index) {
+  const size_t width = size_of(a.dtype());
+  if (std::memcmp(a.bytes() + index * width, b.bytes() + index * width, width) == 0) return true;
+  return std::isnan(a.number(index)) && std::isnan(b.number(index));
+}
+
+// Whether the difference at `index` is within what noise makes of the two sides.
+bool is_explained(const Tensor& before, const Tensor& after, const Tensor& noisy_before, const Tensor& noisy_after,
+                  int64_t index) {
+  if (!is_float(before.dtype())) {
+    return !same_element(before, noisy_before, index) || !same_element(after, noisy_after, index);
+  }
+  const double moved = std::abs(noisy_before.number(index) - before.number(index));
+  if (!std::isfinite(moved)) return true;
+  const double other_moved = std::abs(noisy_after.number(index) - after.number(index));
+  const double tolerance = kToleranceInNoises * (moved + (std::isfinite(other_moved) ? other_moved : 0));
+  return std::abs(before.number(index) - after.number(index)) <= tolerance;
+}
+
+void excuse_rounding(const Run& run, size_t before, size_t after, std::vector<int64_t>& differing) {
+  for (uint64_t seed = 0; seed < kNoisyRuns && !differing.empty(); ++seed) {
+    std::vector<Tensor> values;
+    try {
+      values = run_with_noise(run, seed);
+    } catch (const Error&) {  // the noise reached an index or a divisor
+      continue;
+    }
+    const Tensor& noisy_before = values[index_of(run.graph.outputs()[before].value)];
+    const Tensor& noisy_after = values[index_of(run.graph.outputs()[after].value)];
+    if (noisy_before.shape() != run.outputs[before].shape() || noisy_after.shape() != noisy_before.shape()) continue;
+    std::erase_if(differing, [&](int64_t index) {
+      return is_explained(run.outputs[before], run.outputs[after], noisy_before, noisy_after, index);
+    });
+  }
+}
+
+std::string element_text(const Tensor& tensor, int64_t index) {
+  if (!is_float(tensor.dtype())) return std::to_string(tensor.to_ints()[index]);
+  return tensor.dtype() == DType::Float64 ? fmt::format("{}", tensor.number(index))
+                                          : fmt::format("{}", static_cast<float>(tensor.number(index)));
+}
+
+}  // namespace
+
+Agreement compare_outputs(const Run& run, size_t before, size_t after, MathLevel level) {
+  const Tensor& want = run.outputs[before];
+  const Tensor& got = run.outputs[after];
+  if (type_of(want) != type_of(got)) {
+    return {.fault = fmt::format("the {} changes from {} to {}", want.dtype() != got.dtype() ? "type" : "shape",
+                                 to_string(type_of(want)), to_string(type_of(got)))};
+  }
+  Agreement agreement;
+  std::vector<int64_t> differing;
+  const bool has_licence = level != MathLevel::Exact && is_float(want.dtype());
+  const double closeness = level == MathLevel::Real ? kAlwaysClose : 0;
+  for (int64_t i = 0; i < want.size(); ++i) {
+    if (has_licence && !std::isfinite(want.number(i))) continue;
+    ++agreement.compared;
+    if (has_licence && std::abs(want.number(i) - got.number(i)) <= closeness * std::abs(want.number(i))) continue;
+    if (!same_element(want, got, i)) differing.push_back(i);
+  }
+  if (level == MathLevel::Real) excuse_rounding(run, before, after, differing);
+  if (differing.empty()) return agreement;
+  const int64_t index = differing[0];
+  agreement.fault =
+      fmt::format("{} changes from {} to {}", want.size() == 1 ? "the value" : fmt::format("element {}", index),
+                  element_text(want, index), element_text(got, index));
+  return agreement;
+}
+
+}  // namespace satura::checking

@@ -1,0 +1,103 @@
+#include "rules/check/recipe.hpp"
+
+#include <sstream>
+
+#include "engine/ir/error.hpp"
+
+namespace satura::checking {
+namespace {
+
+// A shape that broadcasts with `shape`, and may widen it.
+Shape companion_shape(Use& use, Shape shape) {
+  if (!use.sketch.domain().broadcasts) return shape;
+  const int64_t kind = use.dice.below(10);
+  if (kind < 4) return shape;
+  if (kind < 9) return use.narrowed(shape);
+  for (Dim& dim : shape) dim = dim == 1 ? use.size() : use.dice.among<Dim>({dim, 1});
+  if (use.dice.chance(50)) shape.insert(shape.begin(), use.size());
+  return shape;
+}
+
+std::optional<Attribute> draw_word(std::string_view name, const Operator& op, Dice& dice) {
+  const auto among = [&](std::initializer_list<const char*> words) { return std::string(dice.among(words)); };
+  if (name == "approximate") return among({"none", "tanh"});
+  if (name == "reduction") return among({"none", "add", "mul", "max", "min"});
+  if (name == "domain") return among({"positive"});
+  if (name != "mode") return std::nullopt;
+  return op.name == "Pad" ? among({"constant", "constant", "reflect", "edge", "wrap"}) : among({"DCR", "CRD"});
+}
+
+}  // namespace
+
+int64_t Use::axis(int64_t rank) {
+  const int64_t drawn = dice.below(rank);
+  const int64_t axis = integer("axis", dice.chance(20) ? drawn - rank : drawn);
+  if (axis < -rank || axis >= rank) throw Error("an axis is out of range");
+  return axis < 0 ? axis + rank : axis;
+}
+
+Shape Use::wished_shape(int64_t least_rank, int64_t most_rank) {
+  Shape shape = wish.shape;
+  Dice sizes = dice.part(0);
+  while (std::ssize(shape) < least_rank) shape.insert(shape.begin(), sketch.draw_size(sizes));
+  while (std::ssize(shape) > most_rank) shape.erase(shape.begin());
+  return shape;
+}
+
+Shape Use::narrowed(Shape shape) {
+  if (!sketch.domain().broadcasts) return shape;
+  const int64_t kind = dice.below(4);
+  const int64_t kept = dice.below(std::ssize(shape));
+  if (kind == 0) return {};
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    if (kind == 3 ? dice.chance(40) : axis != kept) shape[axis] = 1;
+  }
+  shape.erase(shape.begin(), shape.begin() + dice.below(kept + 1));
+  return shape;
+}
+
+Shape Use::some_axes(int64_t rank) {
+  const int64_t kind = dice.below(4);
+  const int64_t chosen = dice.below(rank);
+  Shape axes;
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    if (axis == chosen || (kind == 1 && axis > chosen) || kind == 2 || (kind == 3 && dice.chance(40))) {
+      axes.push_back(axis);
+    }
+  }
+  return axes;
+}
+
+void draw_broadcast_operands(Use& use, size_t first) {
+  const Shape wanted =
+      use.operand_count() > first + 1 && use.dice.chance(15) ? use.narrowed(use.wish.shape) : use.wish.shape;
+  const Sample got = use.data(first, wanted);
+  const Shape whole = got.shape == wanted || got.shape.empty() ? use.wish.shape : got.shape;
+  for (size_t i = first + 1; i < use.operand_count(); ++i) use.operand(i, {got.dtype, companion_shape(use, whole)});
+}
+
+void follow_recipe(const Operator& op, Use& use) {
+  static const auto recipes = [] {
+    std::map<const Operator*, void (*)(Use&)> by_operator;
+    for (const auto family : {arithmetic_recipes(), layout_recipes()}) {
+      for (const Recipe& recipe : family) {
+        std::istringstream names{std::string(recipe.operators)};
+        for (std::string name; names >> name;) by_operator[&operator_named(name)] = recipe.draw;
+      }
+    }
+    return by_operator;
+  }();
+  const auto found = recipes.find(&op);
+  found != recipes.end() ? found->second(use) : draw_broadcast_operands(use, 0);
+}
+
+std::optional<Attribute> draw_attribute(const AttributeSpec& spec, const Operator& op, Dice dice) {
+  if (spec.kind == AttributeKind::String) return draw_word(spec.name, op, dice);
+  if (spec.kind == AttributeKind::Int && spec.required) return 1 + dice.below(3);
+  if (!spec.fallback || !dice.chance(60)) return std::nullopt;
+  if (spec.kind == AttributeKind::Int) return dice.below(2);
+  if (spec.kind == AttributeKind::Float) return dice.among({2.0F, 0.5F, 1.0F, 0.0F, 0.3F, -1.5F});
+  return std::nullopt;
+}
+
+}  // namespace satura::checking

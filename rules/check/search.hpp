@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+
+#include "rules/check/trial.hpp"
+
+namespace satura::checking {
+
+struct Search {
+  size_t trials = 0;
+  size_t cases = 0;  // the trials that compared both sides
+  bool found_fault = false;
+  std::vector<Choices::Choice> example;  // of the fault, or of the trial that came furthest
+  std::map<std::string, size_t> obstacles;
+};
+
+// Tries drawn graphs until one shows a fault or `cases` of them are compared. Where few pass the guards, it climbs:
+// it keeps changing the graph that came furthest, and then those that passed.
+Search search_for_fault(const Subject& subject, size_t cases, uint64_t seed);
+// Simpler choices that show a fault too.
+std::vector<Choices::Choice> shrunk(const Subject& subject, std::vector<Choices::Choice> choices);
+// With its description.
+Trial replayed(const Subject& subject, std::vector<Choices::Choice> choices);
+
+}  // namespace satura::checking

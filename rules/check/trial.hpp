@@ -1,0 +1,42 @@
+#pragma once
+
+#include "rules/check/instance.hpp"
+#include "rules/rule_set.hpp"
+
+namespace satura::checking {
+
+// One form of a rule, and how it is to be tried.
+struct Subject {
+  const Rule& rule;
+  const RuleForm& form;
+  MathLevel level;
+  Domain domain;
+  std::vector<Leanings> leanings;
+  const RuleSet* derivatives = nullptr;  // for a derivative: a table in which no other rule has its operator
+};
+
+// What came of one drawn graph.
+struct Trial {
+  static constexpr size_t kCompared = SIZE_MAX;
+
+  size_t progress = 0;  // how many obstacles it passed; kCompared if all
+  std::string obstacle;
+  std::optional<std::string> fault;
+  std::string description;  // the graph and its values, in lines; only on request
+};
+
+// These throw Error only for a fault in the rule's own text.
+Trial try_rewrite(const Subject& subject, Choices& choices, bool describe);
+Trial try_derivative(const Subject& subject, Choices& choices, bool describe);
+
+// The library's derivatives, with the rule `name` of `rules` as the only one for `op`.
+RuleSet derivatives_around(const RuleSet& rules, std::string_view name, const Operator& op);
+
+// One line of a description, in two columns.
+std::string described_line(std::string_view label, std::string_view text);
+// The term that computes a value, as a rule would spell it.
+std::string term_text(const Graph& graph, ValueId value);
+// A line for each named leaf that the outputs need.
+std::string described_leaves(const Graph& graph, const Feeds& feeds);
+
+}  // namespace satura::checking
