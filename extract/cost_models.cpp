@@ -28,7 +28,10 @@ class SimdModel : public CostModel {
   Price price(const NodeUse& use) const override {
     if (use.op == nullptr) return store(use.bytes());
     const NodeEstimate node = estimate_node(*use.op, use.attributes, use.operands, use.constant, use.result, machine_);
-    return {kMicroseconds * node.seconds, node.reads_registers, node.yields_registers};
+    // Fusion is never quite free, and another runtime may not fuse at all; so of two graphs that tie, the shorter wins.
+    constexpr double kShareOfStore = 0.1;
+    const double unfused = store(use.op->family == Family::View ? 0 : bytes_in(use.result));
+    return {kMicroseconds * node.seconds + kShareOfStore * unfused, node.reads_registers, node.yields_registers};
   }
 
   // By the executor's own planner.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 namespace satura {
 namespace {
@@ -15,11 +16,21 @@ constexpr ClassIndex kNoIndex = UINT32_MAX;
 constexpr double kSurchargeOnNewNodes = 1e-4;
 constexpr double kShareForEachNode = 1e-3;  // of the cheapest node that costs anything
 
+// An Array of parameters is assembled once, unless it holds one twice.
+bool is_packed(const TensorEGraph& tensors, NodeId node) {
+  const EGraph& egraph = tensors.egraph();
+  if (tensors.op(node)->name != "Array") return false;
+  std::unordered_set<ClassId> seen;
+  return std::all_of(egraph.children(node).begin(), egraph.children(node).end(), [&](ClassId child) {
+    return tensors.facts(child).stage == Stage::Parameter && seen.insert(egraph.find(child)).second;
+  });
+}
+
 Price price_of(const TensorEGraph& tensors, NodeId node, const CostModel& model) {
   const Operator* op = tensors.op(node);
   const Facts& facts = tensors.facts(tensors.egraph().class_of(node));
   if (op == nullptr || facts.is_constant()) return 0;  // every choice has the same pinned nodes
-  if (op->name == "Assume" || (op->name == "Array" && facts.stage == Stage::Parameter)) return 0;
+  if (op->name == "Assume" || is_packed(tensors, node)) return 0;
   NominalUse use(op->name, op, tensors.attributes(node), facts.type());
   for (const Facts* operand : tensors.operand_facts(node)) {
     use.add_operand(operand != nullptr ? &operand->info : nullptr, operand == nullptr || operand->is_constant());

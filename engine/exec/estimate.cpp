@@ -87,21 +87,24 @@ NodeEstimate estimate_use(const Operator& op, const Attributes& attributes, Oper
                 [](const Step& step) { return step.at_compile_time || (step.writes.empty() && !step.loop); });
   if (plan.steps.empty()) return estimate_view(view, views.empty() ? view : views[0], machine);
 
-  const Step& last = plan.steps.back();
-  if (plan.steps.size() == 1 && last.writes.empty() && last.loop) {
+  // A fused loop counts only its arithmetic, so that a bias costs the same inside a Gemm as in an Add after it.
+  Step& last = plan.steps.back();
+  const bool yields_registers = last.loop || takes_epilogue(last.work);
+  double arithmetic = 0;
+  if (last.loop) {
     const auto is_traffic = [](const Instruction& instruction) { return uses_stream(instruction.code); };
     const Program& program = last.loop->program;
     const double instructions = instruction_cost(program) - std::ranges::count_if(program, is_traffic);
-    return {kLeastSeconds +
-                std::max(instructions, 0.0) * std::ceil(count / options.machine.vector_lanes) / machine.loop_rate,
-            true, true};
+    arithmetic = std::max(instructions, 0.0) * std::ceil(count / options.machine.vector_lanes) / machine.loop_rate;
+    if (plan.steps.size() == 1 && last.writes.empty()) return {kLeastSeconds + arithmetic, true, true};
+    if (!last.writes.empty()) last.loop.reset();
   }
   const Pricer pricer(plan, options.machine);
   double seconds = 0;
   for (const Step& step : plan.steps) seconds += pricer.price(step).seconds;
   // What is left must stay positive, and keep the order of the alternatives.
   const double store = store_seconds(static_cast<double>(view.distinct_bytes()), machine);
-  return {std::max(seconds - 0.3 * store, 0.5 * seconds), false, last.loop || takes_epilogue(last.work)};
+  return {std::max(seconds - 0.3 * store, 0.5 * seconds) + (last.loop ? 0 : arithmetic), false, yields_registers};
 }
 
 }  // namespace
