@@ -9,14 +9,15 @@ target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
 # Test code gains nothing from optimization, and it is a third of the build.
 target_compile_options(test_support PUBLIC -O0)
 
+add_custom_target(test_programs)
+
 # The program test_FOLDER, from the sources in FOLDER, linked to the libraries after it.
 function(satura_test folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(sources)
-    add_executable(test_${folder} ${sources})
-    target_link_libraries(test_${folder} PRIVATE test_support ${ARGN})
-    add_test(NAME ${folder} COMMAND test_${folder})
-  endif()
+  add_executable(test_${folder} ${sources})
+  target_link_libraries(test_${folder} PRIVATE test_support ${ARGN})
+  add_dependencies(test_programs test_${folder})
+  add_test(NAME ${folder} COMMAND test_${folder})
 endfunction()
 
 satura_test(egraph satura_egraph)
@@ -28,3 +29,6 @@ satura_test(rules satura)
 satura_test(extract satura_extract)
 satura_test(formats satura nlohmann_json::nlohmann_json onnx onnx_proto protobuf)
 satura_test(frontends satura nlohmann_json::nlohmann_json)
+
+add_dependencies(test_frontends satura_cli)
+target_compile_definitions(test_frontends PRIVATE SATURA_PROGRAM="$<TARGET_FILE:satura_cli>")

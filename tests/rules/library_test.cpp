@@ -1,0 +1,56 @@
+// Runs the files in cases/. A case reads (case name statement... (leaves Op...)): a sketch, and what remains of it.
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+
+#include "tests/rules/sketch.hpp"
+
+namespace satura::testing {
+namespace {
+
+void check_case(const SExpr& source) {
+  INFO(to_string(source.location), " ", source.items.at(1).text);
+  const Graph graph = sketch(std::span(source.items).subspan(2, source.items.size() - 3));
+  std::vector<std::string> names;
+  for (const SExpr& name : std::span(source.items.back().items).subspan(1)) names.push_back(name.text);
+  std::sort(names.begin(), names.end());
+  std::string expected;
+  for (const std::string& name : names) expected += (expected.empty() ? "" : " ") + name;
+  for (const MathLevel level : {MathLevel::Exact, MathLevel::Finite, MathLevel::Real}) {
+    INFO(std::string(to_string(level)));
+    const Optimized result = optimize(graph, {.math = level});
+    CHECK(result.run.stop_reason == StopReason::Saturated);
+    CHECK(result.cost_after <= result.cost_before);
+    check_equivalent(graph, result.graph, level);
+    if (level == MathLevel::Real) CHECK(operators_of(result.graph) == expected);
+  }
+}
+
+TEST_CASE("the library leaves what each case expects") {
+  size_t cases = 0;
+  for (const auto& file : std::filesystem::directory_iterator(SATURA_SOURCE_DIR "/tests/rules/cases")) {
+    const std::string text = read_text(file.path());
+    for (Lexer lexer(text, file.path().filename()); lexer.peek().kind != Token::Kind::End; ++cases) {
+      check_case(read_sexpr(lexer));
+    }
+  }
+  CHECK(cases > 100);
+}
+
+TEST_CASE("the library's names are unique across its files") {
+  std::vector<std::string> names;
+  for (const auto& rule : RuleSet::library().rules()) names.push_back(rule->name);
+  std::sort(names.begin(), names.end());
+  CHECK(std::adjacent_find(names.begin(), names.end()) == names.end());
+}
+
+TEST_CASE("each level admits its own rules and those before it") {
+  const Graph graph = sketch("(input x [64]) (output (Tanh (Mul (Mul (Add (Mul x 1) 0) 2) 3)))");
+  CHECK(operators_of(optimize(graph, {.math = MathLevel::Exact}).graph) == "Add Mul Mul Tanh");
+  CHECK(operators_of(optimize(graph, {.math = MathLevel::Finite}).graph) == "Mul Mul Tanh");
+  CHECK(operators_of(optimize(graph, {.math = MathLevel::Real}).graph) == "Mul Tanh");
+}
+
+}  // namespace
+}  // namespace satura::testing
