@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 
 #include "engine/exec/executable.hpp"
-#include "engine/exec/simd/simd.hpp"
 #include "engine/ir/error.hpp"
 #include "engine/ir/hash.hpp"
 #include "extract/cost_model.hpp"
@@ -47,8 +47,7 @@ double bytes_to_run(const Graph& graph, std::span<const KernelEstimate> kernels)
 }
 
 // No kernel's time depends on the values, and a zero is a valid index.
-std::vector<KernelProfile> profile_on_plain_values(const Graph& graph) {
-  constexpr double kProfileSeconds = 3e-3;
+std::vector<double> kernel_times(const Graph& graph) {
   const Executable executable(graph, {.threads = 1});
   std::vector<Tensor> tensors;
   const auto allocate = [&](const Type& type) {
@@ -61,36 +60,43 @@ std::vector<KernelProfile> profile_on_plain_values(const Graph& graph) {
   std::ranges::transform(executable.argument_types(), std::back_inserter(arguments), allocate);
   std::ranges::transform(executable.output_types(), std::back_inserter(outputs), allocate);
   Workspace workspace = executable.make_workspace();
-  return executable.profile(arguments, outputs, workspace, kProfileSeconds);
+  // A time is kept for good, so a busy moment must not spoil it: each kernel keeps its best turn.
+  constexpr int kTurns = 4;
+  constexpr double kTurnSeconds = 1e-3;
+  std::vector<double> best;
+  for (int turn = 0; turn < kTurns; ++turn) {
+    const std::vector<KernelProfile> profiles = executable.profile(arguments, outputs, workspace, kTurnSeconds);
+    best.resize(profiles.size(), HUGE_VAL);
+    for (size_t i = 0; i < best.size(); ++i) best[i] = std::min(best[i], profiles[i].measured_seconds);
+  }
+  return best;
 }
 
 }  // namespace
-
-Machine planning_machine() { return {.vector_lanes = static_cast<double>(exec::simd_lanes())}; }
 
 KernelTimer::KernelTimer(std::filesystem::path cache, const TimingLimits& limits)
     : cache_(std::move(cache)), limits_(limits) {}
 
 void KernelTimer::measure(const Graph& graph, std::span<const KernelEstimate> kernels) {
   const TimerClock::time_point start = TimerClock::now();
-  std::vector<KernelProfile> profiles;
+  std::vector<double> times;
   try {
-    profiles = profile_on_plain_values(graph);
+    times = kernel_times(graph);
   } catch (const Error&) {  // its kernels stay unknown
   } catch (const std::bad_alloc&) {
   }
   seconds_spent_ += seconds_since(start);
-  if (profiles.size() != kernels.size()) return;
+  if (times.size() != kernels.size()) return;
   const double overhead = clock_seconds();
   for (size_t i = 0; i < kernels.size(); ++i) {
     constexpr double kLeastKernelSeconds = 1e-9;
-    cache_.add(key_of(kernels[i]), std::max(profiles[i].measured_seconds - overhead, kLeastKernelSeconds));
+    cache_.add(key_of(kernels[i]), std::max(times[i] - overhead, kLeastKernelSeconds));
   }
 }
 
 std::optional<KernelTimer::Seconds> KernelTimer::time(const Graph& graph) {
   if (graph.nodes().size() > limits_.nodes || !can_be_timed(graph)) return std::nullopt;
-  const std::vector<KernelEstimate> kernels = estimate_kernels(graph, planning_machine());
+  const std::vector<KernelEstimate> kernels = estimate_kernels(graph, host_machine());
   Seconds sums;
   for (const KernelEstimate& kernel : kernels) sums.predicted += kernel.seconds;
   const auto is_new = [&](const KernelEstimate& kernel) { return !cache_.find(key_of(kernel)); };

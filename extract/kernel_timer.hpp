@@ -5,13 +5,10 @@
 
 namespace satura {
 
-// The figures by which an Executable is planned here.
-Machine planning_machine();
-
 // What a KernelTimer does not take on.
 struct TimingLimits {
-  double call_seconds = 0.25;  // predicted for one call of a graph
-  double bytes = 1e9;          // of a graph's inputs, constants and outputs, and its largest kernel's traffic
+  double call_seconds = 0.2;  // predicted for one call of a graph
+  double bytes = 1e9;         // of a graph's inputs, constants and outputs, and its largest kernel's traffic
   size_t nodes = 20'000;
   double total_seconds = 30;  // spent on compiling and timing, after which only the cache is asked
 };

@@ -124,7 +124,7 @@ class MeasuredModel : public CostModel {
     return correction(negation.use());
   }
 
-  const CostModelPtr predictor_ = simd_model(planning_machine());
+  const CostModelPtr predictor_ = simd_model(host_machine());
   const Operator& negate_ = operator_named("Neg");
   const double most_bytes_;
   mutable std::mutex mutex_;

@@ -36,6 +36,8 @@ CostModelPtr load_cost_model(const std::string& name_or_path) {
       hint.empty() ? fmt::format("; use {}, or the path of a JSON table", fmt::join(kBuiltInCostModels, ", ")) : hint));
 }
 
-CostModelPtr parse_cost_model(std::string text) { return model_of(parse_cost_file(std::move(text))); }
+CostModelPtr parse_cost_model(std::string text, const std::string& name) {
+  return model_of(parse_cost_file(std::move(text), name));
+}
 
 }  // namespace satura

@@ -8,7 +8,7 @@ namespace satura {
 CostModelPtr find_cost_model(std::string_view name);
 // A built-in model, or else the JSON cost table or calibration at this path. Throws Error.
 CostModelPtr load_cost_model(const std::string& name_or_path);
-// From the text of such a file. Throws Error.
-CostModelPtr parse_cost_model(std::string text);
+// From the text of such a file; `name` serves if it gives none. Throws Error.
+CostModelPtr parse_cost_model(std::string text, const std::string& name = "table");
 
 }  // namespace satura
