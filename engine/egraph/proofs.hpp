@@ -35,7 +35,14 @@ class Proofs {
     WitnessId to = kNoWitness;
     Reason reason;
   };
+  struct Merge {
+    ClassId kept;
+    ClassId absorbed;
+    Provenance provenance;  // kGiven for a congruence too
+  };
 
+  // In the order in which they were made.
+  std::span<const Merge> merges() const { return merges_; }
   // The term as which a class or a node was first added.
   WitnessId of(ClassId id) const { return founders_[index_of(id)]; }
   WitnessId of(NodeId node) const { return founders_[index_of(node)]; }
@@ -83,6 +90,7 @@ class Proofs {
   std::vector<Witness> witnesses_;
   std::vector<WitnessId> children_;
   std::vector<WitnessId> founders_;  // while proofs are recorded each node founds a class, of the same number
+  std::vector<Merge> merges_;
   std::vector<NodeId> trail_;
   bool tracing_ = false;
 };

@@ -60,6 +60,7 @@ void EGraph::merge_congruent(NodeId node, NodeId twin) {
   // Decided before the merge, which must not serve as its own reason.
   const Proofs::Reason reason = proofs_->congruence(*this, proofs_->of(node), proofs_->of(twin));
   proofs_->link(proofs_->of(node), proofs_->of(twin), reason, unite(a, b) == a);
+  proofs_->merges_.back().provenance.cause = kGiven;
 }
 
 // Takes two canonical classes and returns the one that is kept.
@@ -78,6 +79,7 @@ ClassId EGraph::unite(ClassId a, ClassId b) {
   move_uses(absorbed, kept, learned.absorbed);
   --class_count_;
   ++merge_count_;
+  if (proofs_) proofs_->merges_.push_back({kept, absorbed, history_.current()});
   return kept;
 }
 

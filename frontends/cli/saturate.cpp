@@ -61,6 +61,7 @@ PlainProblem load_problem(const SaturateFlags& flags) {
   for (const std::string& text : flags.prove) {
     pair.push_back(read_plain_term(decode_text(text), "--prove", problem.symbols, terms));
   }
+  if (!flags.dump.empty()) problem.egraph.record_proofs();
   const std::vector<ClassId> classes = add_terms(problem.egraph, terms);
   for (const TermId root : roots) problem.roots.push_back(classes[index_of(root)]);
   for (const TermId term : pair) problem.to_prove.push_back(classes[index_of(term)]);
