@@ -1,7 +1,11 @@
 #include "frontends/api/story.hpp"
 
-#include <nlohmann/json.hpp>
+#include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+#include <unordered_map>
+
+#include "engine/ir/packing.hpp"
 #include "extract/tensor_extraction.hpp"
 #include "frontends/api/explain.hpp"
 #include "frontends/formats/dump.hpp"
@@ -18,14 +22,46 @@ StoryJson summary_json(const Graph& graph, const CostModel& model) {
       {"nodes", summary.nodes}, {"cost", summary.cost}, {"kernels", summary.kernels}, {"operators", summary.operators}};
 }
 
+// Readers of egraph-serialize take only strings in "class_data".
 void add_class_facts(const TensorEGraph& tensors, ClassId id, StoryJson& entry) {
+  if (tensors.is_omitted(id)) {
+    entry["type"] = "omitted";
+    return;
+  }
   const Facts& facts = tensors.facts(id);
+  const auto text = [&](double number) {
+    return is_float(facts.type().dtype) ? fmt::format("{}", static_cast<float>(number)) : fmt::format("{}", number);
+  };
   entry["type"] = to_string(facts.type());
   entry["stage"] = to_string(facts.stage);
   if (!tensors.name(id).empty()) entry["name"] = tensors.name(id);
-  if (facts.splat) entry["splat"] = facts.splat.number(0);
-  if (facts.range.lowest > -Range::kInfinity) entry["lowest"] = facts.range.lowest;
-  if (facts.range.highest < Range::kInfinity) entry["highest"] = facts.range.highest;
+  if (facts.splat) entry["splat"] = text(facts.splat.number(0));
+  if (facts.range.lowest > -Range::kInfinity) entry["lowest"] = text(facts.range.lowest);
+  if (facts.range.highest < Range::kInfinity) entry["highest"] = text(facts.range.highest);
+}
+
+// What the matcher looks for, as in BoundForm::pattern. Attributes, literals and repeats are checked after a match.
+StoryJson left_side_json(const TensorPattern& part, const RuleForm& form) {
+  if (part.op == nullptr) {
+    if (part.slot) return form.variables[*part.slot];
+    return part.literal.is_number() ? fmt::format("{}", part.literal.number()) : "[...]";
+  }
+  StoryJson list = StoryJson::array({part.op->name});
+  if (part.repeat_count() > 0 || part.kind == TensorPattern::Kind::Element) {
+    list.push_back("...");
+  } else {
+    for (const TensorPattern& operand : part.operands) list.push_back(left_side_json(operand, form));
+  }
+  return list;
+}
+
+StoryJson left_sides_json(const Rule& rule) {
+  StoryJson forms = StoryJson::array();
+  for (const RuleForm& form : rule.forms) {
+    StoryJson& sides = forms.emplace_back(StoryJson::array());
+    for (const TensorPattern& left : form.left) sides.push_back(left_side_json(left, form));
+  }
+  return forms;
 }
 
 StoryJson rules_json(const Options& options) {
@@ -36,9 +72,69 @@ StoryJson rules_json(const Options& options) {
                      {"level", to_string(rule->level)},
                      {"phase", to_string(rule->phase)},
                      {"equation", rule->equation},
+                     {"left_sides", left_sides_json(*rule)},
                      {"refusal_reasons", refusal_reasons(*rule)}});
   }
   return rules;
+}
+
+StoryJson leaf_json(const Value& value) {
+  const bool is_constant = value.kind == ValueKind::Constant;
+  const bool is_number = is_constant && is_computable(value.info.type.dtype) && value.info.value.size() == 1;
+  const std::string type = to_string(value.info.type);
+  const std::string constant = is_number ? fmt::format("{:g}", value.info.value.number(0)) : type;
+  return {{"kind", is_constant                      ? "constant"
+                   : value.kind == ValueKind::Input ? "input"
+                                                    : "parameter"},
+          {"op", is_constant ? constant : value.name},
+          {"name", value.name},
+          {"type", type}};
+}
+
+StoryJson operator_json(const Graph& graph, const Node& node, StoryJson operands) {
+  const ValueId result = node.results.empty() ? kNoValue : node.results[0];
+  const std::string attributes = to_string(node.attributes);
+  return {{"kind", "operator"},
+          {"op", fmt::format("{}{}{}", node.op_name(), attributes.empty() ? "" : " ", attributes)},
+          {"name", result != kNoValue ? graph[result].name : ""},
+          {"type", result != kNoValue ? to_string(graph.type(result)) : ""},
+          {"operands", std::move(operands)}};
+}
+
+// A graph's nodes come first among its "values", under their own indices, and then the leaves that are read.
+void add_listing(const Graph& graph, MathLevel level, StoryJson& entry) {
+  StoryJson leaves = StoryJson::array();
+  std::unordered_map<ValueId, size_t> places;
+  const auto place_of = [&](ValueId id) -> size_t {
+    if (graph[id].kind == ValueKind::Result) return graph[id].producer;
+    const auto [found, is_new] = places.try_emplace(id, graph.nodes().size() + leaves.size());
+    if (is_new) leaves.push_back(leaf_json(graph[id]));
+    return found->second;
+  };
+  for (const char* key : {"values", "outputs", "kernels"}) entry[key] = StoryJson::array();
+  for (const Node& node : graph.nodes()) {
+    StoryJson operands = StoryJson::array();
+    for (const ValueId operand : node.operands) {
+      if (operand != kNoValue) operands.push_back(place_of(operand));
+    }
+    entry["values"].push_back(operator_json(graph, node, std::move(operands)));
+  }
+  for (const auto& [name, value] : graph.outputs()) {
+    entry["outputs"].push_back({{"name", name}, {"type", to_string(graph.type(value))}, {"value", place_of(value)}});
+  }
+  for (StoryJson& leaf : leaves) entry["values"].push_back(std::move(leaf));
+  for (const KernelEstimate& kernel : estimate_kernels(graph, {}, level == MathLevel::Exact)) {
+    entry["kernels"].push_back({{"name", kernel.name}, {"seconds", kernel.seconds}, {"values", kernel.nodes}});
+  }
+}
+
+// The graph as it runs, with its parameters packed. One that nobody could draw is only counted.
+StoryJson graph_json(const Graph& given, double cost, MathLevel level) {
+  constexpr size_t kMostNodesListed = 20'000;
+  const Graph graph = pack_parameters(given).graph;
+  StoryJson entry = {{"nodes", graph.nodes().size()}, {"cost", cost}};
+  if (graph.nodes().size() <= kMostNodesListed) add_listing(graph, level, entry);
+  return entry;
 }
 
 DumpContent dump_content(const Saturation& saturation, const RunReport& run, const CostModel& model) {
@@ -89,6 +185,9 @@ std::string dump_json(const Optimized& result, const CostModel& model) {
   content.add_story = [&, common = content.add_story](StoryJson& story) {
     common(story);
     if (result.saturation->options().trace) story["needed_rules"] = needed_rules(result);
+    const MathLevel level = result.saturation->tensors().level();
+    story["graphs"] = {{"before", graph_json(result.saturation->input(), result.cost_before, level)},
+                       {"after", graph_json(result.graph, result.cost_after, level)}};
   };
   return to_dump_text(content);
 }
