@@ -8,6 +8,8 @@ target_compile_definitions(satura PRIVATE ONNX_ML=1 ONNX_NAMESPACE=onnx SATURA_V
 target_link_libraries(satura PUBLIC satura_rules satura_extract
                       PRIVATE nlohmann_json::nlohmann_json ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
 
+add_subdirectory(viewer)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(satura_cli ${cli_sources})
 target_compile_definitions(satura_cli PRIVATE SATURA_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,12 @@
+# The page goes into the program as one raw string literal, with its style and scripts in place of their tags.
+file(GLOB parts CONFIGURE_DEPENDS *.css *.js)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html ${parts})
+file(READ page.html page)
+foreach(path ${parts})
+  file(READ ${path} text)
+  cmake_path(GET path FILENAME name)
+  string(REPLACE "<link rel=\"stylesheet\" href=\"${name}\">" "<style>\n${text}</style>" page "${page}")
+  string(REPLACE "<script src=\"${name}\"></script>" "<script>\n${text}</script>" page "${page}")
+endforeach()
+file(CONFIGURE OUTPUT viewer.inc CONTENT "R\"viewer(@page@)viewer\"" @ONLY)
+target_include_directories(satura PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
