@@ -27,6 +27,13 @@ def require(module: str, purpose: str) -> ModuleType:
         raise ImportError(f"{purpose} needs {package}; install it with `pip install {package}`") from error
 
 
+def write_file(path: str | os.PathLike[str], content: bytes) -> None:
+    """Makes missing folders, as the command line does."""
+    target = Path(path).expanduser()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_bytes(content)
+
+
 def printable(text: str, longest: int) -> str:
     """The text on one line of at most `longest` characters, with what cannot be printed replaced."""
     shown = text if len(text) <= longest else text[: longest - 1] + "…"
@@ -90,7 +97,7 @@ class Table(Sequence[Row]):
         writer.writeheader()
         writer.writerows(self.rows)
         if path is not None:
-            Path(path).write_bytes(text.getvalue().encode(errors="replace"))
+            write_file(path, text.getvalue().encode(errors="replace"))
         return text.getvalue()
 
     def __str__(self) -> str:

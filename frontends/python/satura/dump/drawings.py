@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,15 +11,17 @@ from .index import Class, Index, Node
 from .picture import Drawing
 
 _LONGEST_LINE = 36
-_WIDEST = 8  # the most nodes of one class, and operands of one node, that a neighbourhood shows
+_WIDEST = 5  # the most nodes of one class, and operands of one node, that a small neighbourhood shows
+_MOST_EDGES = 32  # of one node
 _FONT = 'fontname="Helvetica,Arial,sans-serif"'
-_DEFAULTS = f"""graph [{_FONT} fontsize=9 fontcolor="#57606a" compound=true nodesep=0.22 ranksep=0.32 pad=0.15]
+_DEFAULTS = f"""graph [{_FONT} fontsize=9 fontcolor="#57606a" compound=true nodesep=0.22 pad=0.15]
 node [{_FONT} fontsize=11 shape=box style="rounded,filled" fillcolor=white color="#8c959f" height=0.3 width=0.4
       margin="0.09,0.04"]
 edge [{_FONT} fontsize=8 fontcolor="#57606a" color="#9aa4ae" arrowsize=0.6]"""
 _CHOSEN_NODE = 'fillcolor="#c9f0d3" color="#1a7f37" penwidth=1.6'
 _CHOSEN_EDGE = 'color="#1a7f37" penwidth=1.5'
 _REST = 'shape=plaintext style="" fontsize=9 fontcolor="#57606a"'
+_KERNEL = 'labeljust=l style="rounded,filled" fillcolor="#fff4d6" color="#d4a72c" fontsize=9 fontcolor="#7d4e00"'
 _LEAVES = {
     "input": 'fillcolor="#ddf4ff" color="#0969da"',
     "parameter": 'fillcolor="#fbefff" color="#8250df"',
@@ -33,14 +36,17 @@ def _label(*lines: str, longest: int = _LONGEST_LINE) -> str:
     return 'label="' + "\\n".join(printable(line, longest).translate(escapes) for line in lines if line) + '"'
 
 
-def _op_lines(op: str) -> list[str]:
-    """An operator, and its first few attributes on lines of their own."""
-    name, *attributes = op.split(" :")
-    return [name, *(f":{attribute}" for attribute in attributes[:3]), "…" if len(attributes) > 3 else ""]
+def _op_lines(node: Node, eclass: Class) -> list[str]:
+    """The operator and its attributes; of many attributes, those that tell it from its like in the class."""
+    attributes = node.op.split(" :")[1:]
+    if len(attributes) > 2:
+        likes = {other.op for other in eclass.nodes if other.operator == node.operator}
+        attributes = [attribute for attribute in attributes if any(attribute not in op.split(" :") for op in likes)]
+    return [_short_type(node.operator), *(f":{one}" for one in attributes[:2])]
 
 
 def _short_type(text: object) -> str:
-    return str(text).replace("float32", "f32").replace(", ", ",")
+    return re.sub(r"^float(?=\d+\[)", "f", str(text))
 
 
 def _digraph(lines: list[str]) -> Drawing:
@@ -49,20 +55,24 @@ def _digraph(lines: list[str]) -> Drawing:
 
 def _class_cluster(number: int, eclass: Class, nodes: list[Node], is_root: bool) -> Iterator[str]:
     is_named = eclass.name != eclass.id and all(node.op != eclass.name for node in nodes)
-    title = _label(eclass.name if is_named else "", _short_type(eclass.facts.get("type", "")))
+    kind = eclass.facts.get("type", "")
+    is_typed = all(node.op != kind for node in nodes) and "splat" not in eclass.facts
+    title = _label(
+        f"{printable(eclass.name, 24) if is_named else ''}  {_short_type(kind) if is_typed else ''}".strip(), longest=48
+    )
     border = 'color="#0969da" penwidth=1.6' if is_root else 'color="#d0d7de"'
     yield f'subgraph cluster_{number} {{ {title} labeljust=l style="rounded,filled" fillcolor="#f6f8fa" {border}'
     for place, node in enumerate(nodes):
         origin = f"({node.rule})" if node.rule not in (None, "input") else ""
         style = _CHOSEN_NODE if node.id == eclass.facts.get("chosen") else ""
-        yield f"n{number}_{place} [{_label(*_op_lines(node.op), origin)} {style}]"
+        yield f"n{number}_{place} [{_label(*_op_lines(node, eclass), origin)} {style}]"
     if len(nodes) < len(eclass.nodes):
         yield f"n{number}_rest [{_label(f'+{len(eclass.nodes) - len(nodes)} more')} {_REST}]"
     yield "}"
 
 
 def _operand_edges(name: str, node: Node, numbers: Mapping[str, int], style: str, ordered: bool) -> Iterator[str]:
-    drawn = [(place, child) for place, child in enumerate(node.children) if child in numbers][: 4 * _WIDEST]
+    drawn = [(place, child) for place, child in enumerate(node.children) if child in numbers][:_MOST_EDGES]
     for place, child in drawn:
         # An edge cannot end at the cluster in which it starts, so it loops on its own node.
         head = (
@@ -80,11 +90,14 @@ def draw_egraph(index: Index, centres: list[str] | None, limit: int, commutative
         shown = {name: eclass.nodes for name, eclass in index.classes.items()}
     else:
         start = centres or index.roots or [max(index.classes.values(), key=lambda eclass: len(eclass.nodes)).id]
-        shown = index.neighbourhood(start[: max(limit // _WIDEST, 1)], limit, _WIDEST)
+        shown = index.neighbourhood(start[: max(limit // _WIDEST, 1)], limit, max(_WIDEST, limit // 10))
+    count = sum(map(len, shown.values()))
+    # The class that stands for an omitted operand is always there, and seldom read.
+    shown = {name: nodes for name, nodes in shown.items() if not index.classes[name].is_unused_blank}
     numbers = {name: number for number, name in enumerate(shown)}
     roots = set(index.roots)
-    lines = []
-    if (count := sum(map(len, shown.values()))) < len(index.nodes):
+    lines = ["newrank=true ranksep=0.5"]
+    if count < len(index.nodes):
         caption = f"{count} of {len(index.nodes):,} nodes; choose others with draw(around=..., limit=...)"
         lines.append(_label(caption, longest=len(caption)))
     for name, nodes in shown.items():
@@ -116,14 +129,18 @@ def _shown_values(values: list[Any], start: int, limit: int) -> list[int]:
 
 
 def _kernel_clusters(side: str, kernels: list[Any], shown: set[int]) -> Iterator[str]:
-    """An operator that takes several kernels stands in the last, which is the one that yields its result."""
-    owners = {value: number for number, kernel in enumerate(kernels) for value in kernel["values"] if value in shown}
-    for number in sorted(set(owners.values())):
-        kernel = kernels[number]
-        members = " ".join(f"{side}{value}" for value in kernel["values"] if owners.get(value) == number)
-        title = _label(f"{kernel['name'].partition(' ')[0]}, {_duration(kernel['seconds'])}")
-        look = 'style="rounded,filled" fillcolor="#fff4d6" color="#d4a72c" fontsize=9 fontcolor="#7d4e00" margin=6'
-        yield f"subgraph cluster_{side}_{number} {{ {title} labeljust=l {look} {members} }}"
+    """An operator may take several kernels, such as a copy and a product. They share the box of the last."""
+    owners = {value: number for number, kernel in enumerate(kernels) for value in kernel["values"]}
+    boxes: dict[int, list[Any]] = {}
+    for kernel in kernels:
+        if kernel["values"]:
+            boxes.setdefault(min(owners[value] for value in kernel["values"]), []).append(kernel)
+    for number, parts in boxes.items():
+        members = " ".join(f"{side}{value}" for value in sorted(shown) if owners.get(value) == number)
+        paths = " + ".join(re.split(r" \d", kernel["name"])[0] for kernel in parts)
+        title = _label(f"{paths}, {_duration(sum(kernel['seconds'] for kernel in parts))}", longest=48)
+        if members:
+            yield f"subgraph cluster_{side}_{number} {{ {title} {_KERNEL} {members} }}"
 
 
 def _graph_cluster(side: str, graph: Mapping[str, Any], start: int, limit: int) -> Iterator[str]:
@@ -131,7 +148,8 @@ def _graph_cluster(side: str, graph: Mapping[str, Any], start: int, limit: int) 
     order = _shown_values(values, start, limit)
     shown = set(order)
     count = sum(values[number]["kind"] == "operator" for number in order)
-    title = f"{side}: {_counted(graph['nodes'], 'operator')} in {_counted(graph['kernel_count'], 'kernel')}"
+    title = f"{side}: {_counted(graph['nodes'], 'operator')}"
+    title += f" in {_counted(len(graph['kernels']), 'kernel')}" if "kernels" in graph else ""
     part = f"operators {start + 1} to {start + count}" if 0 < count < graph["nodes"] else ""
     yield f'subgraph cluster_{side} {{ {_label(title, part, longest=80)} fontsize=13 fontcolor=black color="#d0d7de"'
     yield "style=rounded margin=12"
@@ -144,7 +162,7 @@ def _graph_cluster(side: str, graph: Mapping[str, Any], start: int, limit: int) 
         label = _label(value["op"].partition(" :")[0] if is_operator else _short_type(value["op"]), kind)
         yield f"{side}{number} [{label} {_LEAVES.get(value['kind'], '')}]"
         operands = [operand for operand in value.get("operands", []) if operand in shown]
-        yield from (f"{side}{operand} -> {side}{number}" for operand in operands[: 4 * _WIDEST])
+        yield from (f"{side}{operand} -> {side}{number}" for operand in operands[:_MOST_EDGES])
     for place, output in enumerate([output for output in graph.get("outputs", []) if output["value"] in shown][:limit]):
         yield f"{side}_output{place} [{_label(output['name'], _short_type(output['type']))} {_LEAVES['output']}]"
         yield f"{side}{output['value']} -> {side}_output{place}"

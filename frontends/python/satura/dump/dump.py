@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import importlib
-import json
 import os
 from collections.abc import Iterable
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
-from ..table import Row, Table
+from .._core import Error, view_html
+from ..table import Row, Table, write_file
 from . import drawings, plots
 from .index import Index, suggestion
 from .picture import Drawing, Page, Plot
-from .source import Source, locate, read
+from .source import Source, locate, parse, text_of
 from .why_not import WhyNot, why_not
 
 _COUNTS = ("matches", "refused", "new_nodes", "merges", "bans", "seconds")
@@ -27,23 +26,33 @@ def _totals(turns: Iterable[Any]) -> Row:
 def _require_positive(**numbers: int) -> None:
     for name, number in numbers.items():
         if number < 1:
-            raise ValueError(f"{name} must be 1 or more, not {number}")
+            raise Error(f"{name} must be 1 or more, not {number}")
 
 
 class Dump:
     """An e-graph in the egraph-serialize format and, if Satura wrote it, the story of the run that made it."""
 
     def __init__(self, source: Source) -> None:
-        """From a path, JSON text or bytes, or the parsed object. Raises ValueError if it is no e-graph."""
+        """From a path, JSON text or bytes, or the parsed object. A file is checked at once, and text on first use."""
+        path = locate(source)
         try:
-            self.data = read(source)
-            self._index = Index(self.data)
-        except ValueError as error:
-            path = locate(source)
-            raise ValueError(f"{path}: {error}" if path else str(error)) from None
+            self._text = text_of(source)
+            if path:
+                self._index = Index(self.data)
+        except Error as error:
+            raise Error(f"{path}: {error}") from None
 
-    def __reduce__(self) -> tuple[type[Dump], tuple[Any]]:
-        return Dump, (self.data,)
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        """The parsed JSON; docs/dumps.md has its schema."""
+        return parse(self._text)
+
+    @cached_property
+    def _index(self) -> Index:
+        return Index(self.data)
+
+    def __getstate__(self) -> dict[str, str]:
+        return {"_text": self._text}
 
     def __repr__(self) -> str:
         story = self.data.get("satura")
@@ -52,7 +61,7 @@ class Dump:
 
     def _story(self, key: str, writer: str = "Satura") -> Any:
         if key not in self.data.get("satura", {}):
-            raise ValueError(f'this dump has no "{key}"; only a dump from {writer} has')
+            raise Error(f'this dump has no "{key}"; only a dump from {writer} has')
         return self.data["satura"][key]
 
     @property
@@ -117,11 +126,11 @@ class Dump:
         """How far a rule got: whether its level admitted it, what matched, which guard refused, what it lost to."""
         totals = {row["rule"]: row for row in self.rules(matched=False)}
         if rule not in totals:
-            raise ValueError(f'the run had no rule "{rule}"{suggestion(rule, totals)}')
+            raise Error(f'the run had no rule "{rule}"{suggestion(rule, totals)}')
         entry = next((entry for entry in self._story("rules") if entry["name"] == rule), {"name": rule})
         return why_not(self._index, self.data["satura"], entry, totals[rule])
 
-    def draw(self, around: str | None = None, limit: int = 40) -> Drawing:
+    def draw(self, around: str | None = None, limit: int = 30) -> Drawing:
         """The e-graph, with classes as boxes, roots framed in blue and chosen nodes in green.
 
         If it has more than `limit` nodes, about that many are drawn, from the roots outward. `around` starts from a
@@ -142,7 +151,7 @@ class Dump:
     def plot_growth(self, top: int = 8) -> Plot:
         """The nodes that the `top` rules added in each iteration that changed the e-graph, and its size."""
         _require_positive(top=top)
-        return plots.plot_growth(self._story("iterations"), self.data["satura"].get("first_size"), top)
+        return plots.plot_growth(self._story("iterations"), top)
 
     def plot_feeds(self, top: int = 20) -> Plot:
         """The matrix of `feeds`, for the `top` busiest rules."""
@@ -151,13 +160,17 @@ class Dump:
 
     def to_json(self) -> str:
         """The dump as JSON text."""
-        return json.dumps(self.data)
+        return self._text
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the dump as a JSON file, for `satura view`, `satura extract` or a later `Dump(path)`."""
+        write_file(path, self._text.encode())
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The page that `satura view` writes. It is also written to `path`, if there is one."""
-        page: str = importlib.import_module("satura._core").view_html(self.to_json())
+        page = view_html(self._text)
         if path is not None:
-            Path(path).write_bytes(page.encode())
+            write_file(path, page.encode())
         return page
 
     def view(self, height: int = 600) -> Page:

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._core import Error
+
 
 @dataclass(slots=True)
 class Node:
@@ -39,6 +41,10 @@ class Class:
         return str(self.facts.get("name") or self.facts.get("let") or self.id)
 
     @property
+    def is_unused_blank(self) -> bool:
+        return self.facts.get("type") == "omitted" and not self.parents
+
+    @property
     def chosen(self) -> Node | None:
         return next((node for node in self.nodes if node.id == self.facts.get("chosen")), None)
 
@@ -50,10 +56,10 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 def _read_node(name: str, entry: Any) -> Node:
     if not isinstance(entry, Mapping) or "eclass" not in entry or not isinstance(entry.get("children") or [], list):
-        raise ValueError(f'node "{name}": expected an object with an "eclass" and a list of "children"')
+        raise Error(f'node "{name}": expected an object with an "eclass" and a list of "children"')
     cost = entry.get("cost", 1)
     if not isinstance(cost, int | float | None):
-        raise ValueError(f'node "{name}": "cost" must be a number')
+        raise Error(f'node "{name}": "cost" must be a number')
     return Node(
         id=name,
         op=str(entry.get("op", name)),
@@ -85,7 +91,7 @@ class Index:
         if child in self.nodes:
             return self.nodes[child].eclass
         if child not in self.classes:  # the format has node ids here, but some writers give class ids
-            raise ValueError(f'node "{node.id}": its child "{child}" is not among the nodes')
+            raise Error(f'node "{node.id}": its child "{child}" is not among the nodes')
         return child
 
     def find(self, word: str) -> list[str]:
@@ -102,7 +108,7 @@ class Index:
                 return classes
         known = {eclass.name for eclass in self.classes.values()} | {node.operator for node in nodes}
         known |= {node.rule for node in nodes if node.rule}
-        raise ValueError(f'"{word}" names no class, node, operator or rule that made a node{suggestion(word, known)}')
+        raise Error(f'"{word}" names no class, node, operator or rule that made a node{suggestion(word, known)}')
 
     def neighbourhood(self, centres: list[str], limit: int, widest: int) -> dict[str, list[Node]]:
         """The classes nearest to `centres` with about `limit` nodes in all, and at most `widest` of each one's."""
@@ -116,5 +122,6 @@ class Index:
             shown[eclass.id] = sorted(eclass.nodes, key=lambda node: node is not chosen)[:widest]
             limit -= len(shown[eclass.id])
             waiting.extend(child for node in shown[eclass.id] for child in node.children[:widest])
-            waiting.extend(node.eclass for node in eclass.parents[:widest])
+            if eclass.id in centres or all(node.children for node in eclass.nodes):  # a leaf's readers may be anywhere
+                waiting.extend(node.eclass for node in eclass.parents[:widest])
         return shown

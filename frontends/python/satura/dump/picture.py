@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..table import require
+from .._core import Error
+from ..table import require, write_file
 
 
 class Picture(ABC):
@@ -26,10 +27,8 @@ class Picture(ABC):
         """Writes the picture in the format that the extension names."""
         target = Path(path)
         if not target.suffix:
-            raise ValueError(f"{target}: add an extension, such as .svg, .png or .pdf")
-        content = self.render(target.suffix[1:].lower())
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(content)
+            raise Error(f"{target}: add an extension, such as .svg, .png or .pdf")
+        write_file(target, self.render(target.suffix[1:].lower()))
 
     def _repr_svg_(self) -> str:
         text = self.render().decode()
@@ -50,13 +49,13 @@ class Drawing(Picture):
             return self.source.encode()
         program = shutil.which("dot")
         if program is None:
-            raise RuntimeError(
+            raise Error(
                 "drawing a graph needs Graphviz's `dot` on the path; install it with `apt install graphviz`, "
                 "`brew install graphviz` or `conda install graphviz`"
             )
         done = subprocess.run([program, f"-T{format}"], input=self.source.encode(), capture_output=True, check=False)
         if done.returncode != 0:
-            raise RuntimeError(f"Graphviz's dot failed: {done.stderr.decode(errors='replace').strip()}")
+            raise Error(f"Graphviz's dot failed: {done.stderr.decode(errors='replace').strip()}")
         return done.stdout
 
 

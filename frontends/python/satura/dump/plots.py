@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from .._core import Error
 from ..table import Table, printable, require
 from .picture import Plot
 
@@ -32,7 +33,7 @@ def _say(axes: Any, text: str) -> None:
     axes.set_axis_off()
 
 
-def plot_growth(iterations: list[Any], first_size: Mapping[str, int] | None, top: int) -> Plot:
+def plot_growth(iterations: list[Any], top: int) -> Plot:
     plot, axes = _new_plot(8, 4, "Growth by rule")
     # Each phase of a run ends with an iteration that changes nothing.
     busy = [step for step in iterations if any(rule["new_nodes"] or rule["merges"] for rule in step["rules"])]
@@ -56,7 +57,7 @@ def plot_growth(iterations: list[Any], first_size: Mapping[str, int] | None, top
     axes.set(xlabel="iteration", ylabel="new nodes (bars)", ylim=(0, max(*floor, 1) * 1.05))
 
     sizes = axes.twinx()
-    steps = [first_size, *busy] if first_size else busy
+    steps = iterations[: iterations.index(busy[0])][-1:] + busy
     for key, style in (("nodes", "o-"), ("classes", "s--")):
         counts = [step[key] for step in steps]
         sizes.plot(range(len(busy) - len(steps), len(busy)), counts, style, color="black", markersize=3, label=key)
@@ -110,10 +111,10 @@ def plot_costs(table: Iterable[Mapping[str, Any]] | Any) -> Plot:
     if missing := [
         key for key in ("cost_model", "extractor", "predicted_ms", "measured_ms") if key not in rows.columns
     ]:
-        raise ValueError(f"plot_costs needs the rows of `compare`, but these have no {', '.join(missing)}")
+        raise Error(f"plot_costs needs the rows of `compare`, but these have no {', '.join(missing)}")
     timed = Table(row for row in rows if (row["predicted_ms"] or 0) > 0 and (row["measured_ms"] or 0) > 0)
     if not timed:
-        raise ValueError("plot_costs needs a row whose predicted_ms and measured_ms are both above zero")
+        raise Error("plot_costs needs a row whose predicted_ms and measured_ms are both above zero")
     plot, axes = _new_plot(6.6, 4.4, "Predicted against measured time")
     models, extractors = (list(dict.fromkeys(timed[key])) for key in ("cost_model", "extractor"))
 
@@ -125,7 +126,9 @@ def plot_costs(table: Iterable[Mapping[str, Any]] | Any) -> Plot:
     for row in timed:
         model = models.index(row["cost_model"])
         shape = extractors.index(row["extractor"])
-        mark([row["predicted_ms"]], [row["measured_ms"]], f"C{model}", shape, 6 + 12 * model / len(models), None)
+        mark(
+            [row["predicted_ms"]], [row["measured_ms"]], f"C{model}", shape, 6 + min(5, 24 / len(models)) * model, None
+        )
     for number, name in enumerate(models):
         axes.fill([], [], color=f"C{number}", label=_text(name))
     for number, name in enumerate(extractors):

@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from .._core import Error
+
 Source = str | bytes | os.PathLike[str] | Mapping[str, Any]
 
 VERSION = 1
@@ -42,23 +44,33 @@ def locate(source: Source) -> Path | None:
     return Path(source) if isinstance(source, os.PathLike) else None
 
 
-def read(source: Source) -> dict[str, Any]:
-    """The dump's JSON object. Raises ValueError if it is none, or is of a later version."""
-    path = locate(source)
-    data: Any = path.expanduser().read_bytes() if path else source
-    if isinstance(data, bytes):
-        data = _decode(data)
-    if isinstance(data, str):
+def text_of(source: Source) -> str:
+    if path := locate(source):
         try:
-            data = _parse(data.lstrip("\ufeff"))
-        except json.JSONDecodeError as error:
-            raise ValueError(f"line {error.lineno}, column {error.colno}: not JSON ({error.msg})") from None
-    if not isinstance(data, Mapping) or not isinstance(data.get("nodes"), Mapping):
-        raise ValueError(
+            source = path.expanduser().read_bytes()
+        except OSError as error:
+            raise Error(f"cannot read it: {error.strerror}") from error
+    if isinstance(source, bytes):
+        source = _decode(source)
+    if isinstance(source, Mapping):
+        return json.dumps(dict(source))
+    if not isinstance(source, str):
+        raise TypeError(f"a dump is made from a path, JSON text or a dict, not from a {type(source).__name__}")
+    return source.lstrip("\ufeff")
+
+
+def parse(text: str) -> dict[str, Any]:
+    """The dump's JSON object. Raises Error if it is none, or is of a later version."""
+    try:
+        data = _parse(text)
+    except json.JSONDecodeError as error:
+        raise Error(f"line {error.lineno}, column {error.colno}: not JSON ({error.msg})") from None
+    if not isinstance(data, dict) or not isinstance(data.get("nodes"), dict):
+        raise Error(
             '"nodes" must be an object from ids to nodes, as in the egraph-serialize format; '
             "`satura optimize GRAPH -o OUT --dump FILE` writes such a file"
         )
     story = data.get("satura", {"version": VERSION})
     if not isinstance(story, Mapping) or story.get("version") != VERSION:
-        raise ValueError(f'"satura" is not of version {VERSION}, which this release reads; upgrade Satura')
-    return dict(data)
+        raise Error(f'"satura" is not of version {VERSION}, which this release reads; upgrade Satura')
+    return data
