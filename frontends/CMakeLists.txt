@@ -15,3 +15,8 @@ add_executable(satura_cli ${cli_sources})
 target_compile_definitions(satura_cli PRIVATE SATURA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(satura_cli PRIVATE satura fmt::fmt nlohmann_json::nlohmann_json)
 set_target_properties(satura_cli PROPERTIES OUTPUT_NAME satura RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+option(SATURA_PYTHON "Build the Python package into python/ in the build folder" OFF)
+if(SATURA_PYTHON)
+  add_subdirectory(python)
+endif()

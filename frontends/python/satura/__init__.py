@@ -1,0 +1,57 @@
+"""Satura finds the cheapest equivalent form of a compute graph by equality saturation, and runs it on SIMD kernels.
+
+>>> graph = satura.load("model.onnx")
+>>> result = satura.optimize(graph)
+>>> result.egraph.draw()
+>>> outputs = satura.compile(graph)({"x": array})
+"""
+
+from . import ops
+from ._core import Error, __version__
+from .costs import NodeUse
+from .dump import Dump, plot_costs
+from .experiments import Comparison, ablate, compare
+from .files import load
+from .graph import Graph, Node
+from .micrograd import from_micrograd
+from .options import Options
+from .parameters import Parameters
+from .program import Program, compile
+from .result import Result, Verdict
+from .rules import Rule, RuleChecks, RuleSet, check_rules
+from .saturation import EGraph, explain, optimize
+from .sweeps import sweep
+from .table import Table
+from .value import Value
+
+__all__ = [
+    "Comparison",
+    "Dump",
+    "EGraph",
+    "Error",
+    "Graph",
+    "Node",
+    "NodeUse",
+    "Options",
+    "Parameters",
+    "Program",
+    "Result",
+    "Rule",
+    "RuleChecks",
+    "RuleSet",
+    "Table",
+    "Value",
+    "Verdict",
+    "__version__",
+    "ablate",
+    "check_rules",
+    "compare",
+    "compile",
+    "explain",
+    "from_micrograd",
+    "load",
+    "ops",
+    "optimize",
+    "plot_costs",
+    "sweep",
+]

@@ -1,0 +1,283 @@
+"""Compute graphs: building, reading and writing them."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _core, arrays
+from ._core import Error
+from .arrays import Array, Dim, Inputs
+from .table import require
+from .value import Operand, Value
+
+if TYPE_CHECKING:
+    import onnx
+
+_NODES_SHOWN = 30
+_PICKLED_FILE = "graph.json"
+# Beside the operands that decide a shape, these are not of the type of the others.
+_OWN_TYPES = {
+    ("where", 0): "bool",
+    ("dropout", 2): "bool",
+    **{(op, 1): "int64" for op in ("gather", "gatherelements", "gathernd", "scatterelements", "scatternd")},
+    **{(op, 1): "int64" for op in ("trilu", "cumsum")},
+}
+
+
+@dataclass(frozen=True)
+class Node:
+    """One use of an operator. An omitted operand or result is None."""
+
+    op: str
+    operands: tuple[Value | None, ...]
+    results: tuple[Value | None, ...]
+    attributes: dict[str, Any]
+
+    def __str__(self) -> str:
+        arguments = [*map(_mention, self.operands), *(f"{key}={value!r}" for key, value in self.attributes.items())]
+        return f"{', '.join(map(repr, self.results))} = {self.op}({', '.join(arguments)})"
+
+
+def _mention(value: Value | None) -> str:
+    is_short = value is not None and not value.name and value.shape in ((), (1,), (2,), (3,), (4,))
+    data = value.data if value is not None and is_short else None
+    return str(value) if data is None else np.array2string(data, separator=", ")
+
+
+def _own_type(op: str, place: int) -> str | None:
+    decides_shape = op.lower() != "range" and place in _core.shape_operands(op)
+    return "int64" if decides_shape else _OWN_TYPES.get((op.lower(), place))
+
+
+def _attribute(name: str, value: Any) -> Any:
+    if name in ("to", "dtype") and not isinstance(value, int):
+        return _core.dtype_number(value if isinstance(value, str) else np.dtype(value).name)
+    if isinstance(value, str):
+        return value
+    array = arrays.dense(value, f'the attribute "{name}"')
+    if name == "value":
+        return arrays.stored(array, None, f'the attribute "{name}"')
+    if array.ndim > 1:
+        raise Error(f'the attribute "{name}" must be a number, a string or a flat list')
+    return (array if array.dtype.kind == "f" else arrays.stored(array, np.int64, f'the attribute "{name}"')).tolist()
+
+
+def _unpickle(files: dict[str, bytes]) -> Graph:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content)
+        return Graph._of(_core.load_graph(Path(folder, _PICKLED_FILE)))
+
+
+class Graph:
+    """A compute graph. `satura.load` reads one, and `Graph()` starts an empty one:
+
+    >>> graph = satura.Graph()
+    >>> x = graph.input("x", ["batch", 3])
+    >>> graph.output(satura.ops.Relu(x @ np.ones((3, 2)) + 1), "y")
+
+    A graph only grows, and each node is checked as it is added. What is made from a graph does not see later additions.
+    """
+
+    def __init__(self) -> None:
+        self._native = _core.Graph()
+        self._names: dict[str, int] | None = {}
+
+    @staticmethod
+    def _of(native: _core.Graph) -> Graph:
+        graph = Graph()
+        graph._native, graph._names = native, None
+        return graph
+
+    def input(self, name: str, shape: Iterable[Dim] | int = (), dtype: DTypeLike = "float32") -> Value:
+        """Adds an input. In its shape, a string names a size that is fixed at run time, and None is any size."""
+        type_name = dtype if isinstance(dtype, str) else np.dtype(dtype).name
+        return self._named(self._native.add_input(self._free(name), type_name, arrays.dims(shape)), name)
+
+    def parameter(self, name: str, data: ArrayLike) -> Value:
+        """Adds a float32 parameter with a copy of `data` to start from. It is never folded, and it has a gradient."""
+        array = arrays.stored(data, np.float32, f'parameter "{name}"')
+        return self._named(self._native.add_parameter(self._free(name), array), name)
+
+    def constant(self, data: ArrayLike, name: str | None = None, dtype: DTypeLike | None = None) -> Value:
+        """Adds a copy of `data`. Without `dtype`, float64 becomes float32, and other types stay."""
+        array = arrays.stored(data, dtype, "the constant" if name is None else f'constant "{name}"')
+        if name is None:
+            return Value(self, self._native.add_constant("", array))
+        return self._named(self._native.add_constant(self._free(name), array), name)
+
+    def op(self, op: str, /, *operands: Operand, **attributes: Any) -> Value:
+        """Adds a node of any operator in the table, with ONNX's operands and attributes, and returns its result.
+
+        A number, a list or an array among the operands becomes a constant: of the other operands' type, or of int64
+        where the operator takes indices or sizes. None omits an operand or an attribute.
+        """
+        return self.op_results(op, 1, *operands, **attributes)[0]
+
+    def op_results(self, op: str, count: int, /, *operands: Operand, **attributes: Any) -> list[Value]:
+        """As `op`, for a node with `count` results: `left, right = graph.op_results("Split", 2, x, num_outputs=2)`."""
+        if count < 1:
+            raise Error(f"a node has 1 or more results, not {count}")
+        indices = [self._operand(op, operands, place) for place in range(len(operands))]
+        given = {name: _attribute(name, value) for name, value in attributes.items() if value is not None}
+        return [Value(self, index) for index in self._native.add_node(op, indices, given, count)]
+
+    def output(self, value: Value, name: str | None = None) -> None:
+        """Makes `value` the next output, by default under its own name or else as "output_0", "output_1" and so on."""
+        index = self._own(value)
+        name = name or value.name or f"output_{len(self._native.outputs())}"
+        if self._lookup().get(name) != index:
+            self._free(name)
+        if not value.name:
+            self._native.set_name(index, name)
+        self._native.add_output(name, self._named(index, name)._index)
+
+    @property
+    def inputs(self) -> dict[str, Value]:
+        """The inputs by name, in order."""
+        return {self._native.name(index): Value(self, index) for index in self._native.inputs()}
+
+    @property
+    def parameters(self) -> dict[str, Value]:
+        """The parameters by name, in order."""
+        return {self._native.name(index): Value(self, index) for index in self._native.parameters()}
+
+    @property
+    def outputs(self) -> dict[str, Value]:
+        """The outputs by name, in order."""
+        return {name: Value(self, index) for name, index in self._native.outputs()}
+
+    @property
+    def nodes(self) -> list[Node]:
+        """The nodes, each after those that it reads."""
+        return [self._node(index) for index in range(self.node_count)]
+
+    @property
+    def node_count(self) -> int:
+        """The number of nodes."""
+        return self._native.node_count()
+
+    def operators(self) -> Counter[str]:
+        """How many nodes use each operator."""
+        return Counter(self._native.node(index)[0] for index in range(self.node_count))
+
+    def value(self, name: str) -> Value:
+        """The value of this name, to build on or to make an output."""
+        if name not in self._lookup():
+            raise arrays.unknown("value", name, self._lookup())
+        return Value(self, self._lookup()[name])
+
+    def copy(self) -> Graph:
+        """A graph that can grow apart from this one. Their weights are not copied."""
+        return Graph._of(self._native.copy())
+
+    def with_shapes(self, shapes: Mapping[str, Iterable[Dim]]) -> Graph:
+        """A copy with the shapes of these inputs fixed, and with them every size of the same name."""
+        return Graph._of(self._native.with_shapes({name: arrays.dims(shape) for name, shape in shapes.items()}))
+
+    def sample_inputs(self, seed: int = 0) -> dict[str, Array]:
+        """Seeded values for the inputs without a default: standard normal floats, and integers that are 0 or 1."""
+        return self._native.sample_inputs(seed % 2**64)
+
+    def interpret(self, inputs: Inputs) -> list[Array]:
+        """Runs the graph as it stands in the plain reference interpreter. For speed, use `satura.compile`."""
+        return self._native.interpret(self._feeds(inputs))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the graph as .json or .onnx, by the extension. Large constants may go to files beside it."""
+        self._native.save(Path(path).expanduser())
+
+    def to_dict(self) -> dict[str, Any]:
+        """The graph in the JSON format, with all data as lists."""
+        document: dict[str, Any] = json.loads(self._native.to_json())
+        return document
+
+    def to_onnx(self) -> onnx.ModelProto:
+        """The graph as an ONNX model, at the opset that it was read with, or else 20."""
+        model: onnx.ModelProto = require("onnx", "Graph.to_onnx").load_from_string(self._native.to_onnx())
+        return model
+
+    def __copy__(self) -> Graph:
+        return self.copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Through files, so that weights stay binary.
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(Path(folder, _PICKLED_FILE))
+            return _unpickle, ({file.name: file.read_bytes() for file in sorted(Path(folder).iterdir())},)
+
+    def __repr__(self) -> str:
+        """One line for each of the first nodes; `str` has them all."""
+        return self._listing(_NODES_SHOWN)
+
+    def __str__(self) -> str:
+        return self._listing(self.node_count)
+
+    def _listing(self, most: int) -> str:
+        def first(values: Iterable[object]) -> str:
+            shown = list(map(repr, values))
+            return ", ".join(shown if len(shown) <= 8 else [*shown[:6], f"... {len(shown):,} in all"])
+
+        lines = [f"parameters {first(self.parameters.values())}"] if self._native.parameters() else []
+        lines += [str(self._node(index)) for index in range(min(most, self.node_count))]
+        if self.node_count > most:
+            lines.append(f"... {self.node_count:,} nodes in all")
+        lines.append(f"return {', '.join(map(str, self.outputs.values()))}")
+        return "\n  ".join([f"graph({first(self.inputs.values())}):", *lines])
+
+    def _node(self, index: int) -> Node:
+        op, operands, results, attributes = self._native.node(index)
+        read, made = (tuple(None if i is None else Value(self, i) for i in ids) for ids in (operands, results))
+        return Node(op, read, made, attributes)
+
+    def _feeds(self, inputs: Inputs) -> dict[str, Array]:
+        return arrays.feeds(inputs, {name: value.dtype for name, value in self.inputs.items()})
+
+    def _lookup(self) -> dict[str, int]:
+        if self._names is None:
+            # The later ones win, since only the names of results and constants are mere hints.
+            order = [*range(self._native.value_count()), *self._native.parameters(), *self._native.inputs()]
+            self._names = {name: index for index in order if (name := self._native.name(index))}
+            self._names.update(self._native.outputs())
+        return self._names
+
+    def _free(self, name: str) -> str:
+        if not isinstance(name, str) or not name:
+            raise Error(f"a name must be a string that is not empty, not {name!r}")
+        if name in self._lookup():
+            raise Error(f'the name "{name}" is defined twice')
+        return name
+
+    def _named(self, index: int, name: str) -> Value:
+        self._lookup()[name] = index
+        return Value(self, index)
+
+    def _own(self, value: Value) -> int:
+        if not isinstance(value, Value):
+            raise TypeError(f"expected a satura.Value, not {type(value).__name__}")
+        if value.graph is not self:
+            raise Error(f"{value!r} belongs to another graph")
+        return value._index
+
+    def _operand(self, op: str, operands: tuple[Operand, ...], place: int) -> int | None:
+        operand = operands[place]
+        if operand is None:
+            return None
+        if isinstance(operand, Value):
+            return self._own(operand)
+        others = (other.dtype for i, other in enumerate(operands) if isinstance(other, Value) and not _own_type(op, i))
+        dtype = _own_type(op, place) or next((name for name in others if name != "unknown"), "float32")
+        array = arrays.dense(operand, f"operand {place + 1} of {op}")
+        if array.dtype == bool and _own_type(op, place) == "int64":
+            raise Error(f"operand {place + 1} of {op} must hold integers, not a mask")
+        return self._native.add_constant("", arrays.stored(array, dtype, f"operand {place + 1} of {op}"))
