@@ -4,6 +4,7 @@ namespace satura {
 namespace {
 
 constexpr double kMicroseconds = 1e6;
+constexpr double kShareOfStore = 0.1;
 
 class CountingModel : public CostModel {
  public:
@@ -29,16 +30,15 @@ class SimdModel : public CostModel {
     if (use.op == nullptr) return store(use.bytes());
     const NodeEstimate node = estimate_node(*use.op, use.attributes, use.operands, use.constant, use.result, machine_);
     // Fusion is never quite free, and another runtime may not fuse at all; so of two graphs that tie, the shorter wins.
-    constexpr double kShareOfStore = 0.1;
     const double unfused = store(use.op->family == Family::View ? 0 : bytes_in(use.result));
     return {kMicroseconds * node.seconds + kShareOfStore * unfused, node.reads_registers, node.yields_registers};
   }
 
-  // By the executor's own planner.
+  // By the executor's own planner, and a nanosecond or so for each node.
   double total(const Graph& graph) const override {
     double seconds = 0;
     for (const KernelEstimate& kernel : estimate_kernels(graph, machine_)) seconds += kernel.seconds;
-    return kMicroseconds * seconds;
+    return kMicroseconds * seconds + kShareOfStore * store(0) * static_cast<double>(graph.nodes().size());
   }
 
  private:

@@ -12,9 +12,9 @@ namespace {
 using extraction::ClassIndex;
 constexpr ClassIndex kNoIndex = UINT32_MAX;
 
-// Ties go to the graph as it was given, and otherwise to the one with fewer nodes.
-constexpr double kSurchargeOnNewNodes = 1e-4;
+// Ties go to the graph with fewer nodes, and then to the one that was given.
 constexpr double kShareForEachNode = 1e-3;  // of the cheapest node that costs anything
+constexpr double kWeightOfNewNodes = 1.25;
 
 // An Array of parameters is assembled once, unless it holds one twice.
 bool is_packed(const TensorEGraph& tensors, NodeId node) {
@@ -117,8 +117,7 @@ class TensorProblem {
   void add(const Candidate& candidate, double least_cost) {
     const auto& [node, price] = candidate;
     const ClassId id = egraph_.class_of(node);
-    double cost = price.cost + least_cost;
-    if (egraph_.history().of(node).cause != kGiven) cost += kSurchargeOnNewNodes * std::abs(cost);
+    double cost = price.cost + least_cost * (egraph_.history().of(node).cause == kGiven ? 1 : kWeightOfNewNodes);
     SmallVector<ClassIndex, 4> children;
     for (const ClassId child : egraph_.children(node)) {
       if (is_computed(child)) {
