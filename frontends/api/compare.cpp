@@ -6,6 +6,7 @@
 #include <cmath>
 #include <deque>
 
+#include "engine/ir/copier.hpp"
 #include "engine/ir/hash.hpp"
 #include "engine/ir/packing.hpp"
 #include "engine/ir/random.hpp"
@@ -57,10 +58,19 @@ std::vector<std::string> distinct_names(std::span<const CostModelPtr> models) {
   return names;
 }
 
+// A Print would write thousands of lines while it is timed.
+Graph without_printing(const Graph& graph) {
+  GraphCopier copier(graph);
+  for (const Node& node : graph.nodes()) {
+    node.is("Print") ? copier.replace(node.results[0], copier[node.operands[0]]) : copier.copy(node);
+  }
+  return copier.finish();
+}
+
 // A result that is ready to be timed. Its call points to its program, so it never moves.
 struct Contestant {
   Contestant(ComparedGraph& result, const CompileOptions& options)
-      : result(result), program(result.graph, options), call(program) {}
+      : result(result), program(without_printing(result.graph), options), call(program) {}
 
   ComparedGraph& result;
   Program program;

@@ -79,21 +79,6 @@ int run_compare(const CompareFlags& flags) {
   return 0;
 }
 
-// The shared flags but --cost and --extractor, which repeat here.
-void declare_saturation_flags(Flags& flags, GraphFlags& graph) {
-  flags.required("GRAPH", graph.path, "A .json or .onnx graph");
-  flags.repeated("--shape", graph.shapes, "Fix an input's shape, as in ids=1,128; may be repeated");
-  graph.rules.declare(flags);
-  flags.choice("--math", graph.math, {"exact", "finite", "real"}, "What a rewrite may change");
-  flags.choice("--scheduler", graph.scheduler, {"simple", "backoff"}, "Whether fast-growing rules are held back");
-  flags.option("--iterations", graph.iterations, "Stop saturating after this many iterations (default 30)");
-  flags.option("--node-limit", graph.node_limit, "Stop saturating beyond this many nodes");
-  flags.option("--time-limit", graph.time_limit,
-               "Seconds for saturation, and for each extraction (default for exact: 1)");
-  flags.option("--threads", graph.threads, "Threads to use (default: one, which is what is predicted)");
-  flags.toggle("--json", graph.json, "Print the result as one JSON object");
-}
-
 Action declare_compare(Flags& flags) {
   const auto given = std::make_shared<CompareFlags>();
   flags.repeated("--cost", given->costs,
@@ -102,7 +87,7 @@ Action declare_compare(Flags& flags) {
   flags.option("--seconds", given->seconds, "How long to time each distinct result (default 0.3); 0 runs none");
   flags.toggle("--csv", given->csv, "Print the rows as comma-separated values");
   given->inputs.declare(flags, "NAME=FILE.npy; an input with none gets seeded values");
-  declare_saturation_flags(flags, given->graph);
+  given->graph.declare_for_saturation(flags, "one, which is what is predicted");
   return [given] { return run_compare(*given); };
 }
 

@@ -61,17 +61,21 @@ RuleSet RuleFlags::rule_set() const {
 }
 
 void GraphFlags::declare(Flags& flags) {
+  declare_for_saturation(flags, "one to optimize, all cores to run");
+  flags.option("--cost", cost, "nodes, flops, memory, simd, measured, or a JSON cost table");
+  flags.choice("--extractor", extractor, {"tree", "greedy", "search", "exact"}, "How to choose the cheapest graph");
+}
+
+void GraphFlags::declare_for_saturation(Flags& flags, const std::string& threads_by_default) {
   flags.required("GRAPH", path, "A .json or .onnx graph");
   flags.repeated("--shape", shapes, "Fix an input's shape, as in ids=1,128; may be repeated");
   rules.declare(flags);
   flags.choice("--math", math, {"exact", "finite", "real"}, "What a rewrite may change");
-  flags.option("--cost", cost, "nodes, flops, memory, simd, measured, or a JSON cost table");
-  flags.choice("--extractor", extractor, {"tree", "greedy", "search", "exact"}, "How to choose the cheapest graph");
   flags.choice("--scheduler", scheduler, {"simple", "backoff"}, "Whether fast-growing rules are held back");
   flags.option("--iterations", iterations, "Stop after this many iterations (default 30)");
   flags.option("--node-limit", node_limit, "Stop beyond this many nodes (default 50,000 plus three times the input)");
   flags.option("--time-limit", time_limit, "Seconds for saturation, and as many for extraction");
-  flags.option("--threads", threads, "Threads to use (default: one to optimize, all cores to run)");
+  flags.option("--threads", threads, "Threads to use (default: " + threads_by_default + ")");
   flags.toggle("--json", json, "Print the result as one JSON object");
 }
 

@@ -18,6 +18,8 @@ struct RuleFlags {
 // GRAPH, and how to optimize it.
 struct GraphFlags {
   void declare(Flags& flags);
+  // All but --cost and --extractor.
+  void declare_for_saturation(Flags& flags, const std::string& threads_by_default);
   // With the shapes of --shape.
   Graph load() const;
   // They stop at Ctrl-C while an Interrupt lives, and show progress on a terminal.

@@ -62,7 +62,7 @@ std::string_view known_word(std::string_view word, std::span<const std::string_v
 }
 
 bool is_remark(std::string_view key) {
-  constexpr std::array<std::string_view, 4> kRemarks = {"comment", "description", "note", "$schema"};
+  constexpr std::string_view kRemarks[] = {"comment", "comments", "description", "note", "notes", "remarks", "$schema"};
   return key.starts_with('_') || key.starts_with("//") || !known_word(key, kRemarks).empty();
 }
 

@@ -84,6 +84,18 @@ TEST_CASE("compare takes its shapes from the inputs, and packs parameters") {
   CHECK_REFUSED(compare(graph, options), "\"aa\"");
 }
 
+TEST_CASE("compare gives each result the same random numbers") {
+  Graph graph = chain_to_compare();
+  const ValueId printed = graph.add("Print", {graph.outputs()[0].value});
+  graph.add_output("z", graph.add("Add", {printed, graph.add("RandomNormalLike", {printed})}));
+  const Comparison comparison = compare(graph, quick_comparison());
+  REQUIRE(comparison.results.size() > 1);
+  for (const ComparedGraph& result : comparison.results) {
+    CHECK(result.operators >= 5);
+    CHECK(result.error.value_or(1) < 1e-5);
+  }
+}
+
 TEST_CASE("compare prices a graph that cannot run") {
   Graph graph = chain_to_compare();
   const auto opaque = std::make_shared<Opaque>(Opaque{.op_type = "Mystery", .result_types = {Type()}});
