@@ -28,6 +28,8 @@ bool rounds(const Operator& op) {
   return op.family != Family::View && op.family != Family::Movement && std::ranges::count(kSelecting, op.name) == 0;
 }
 
+bool is_plain_sum(const Node& node) { return node.is("Add") || node.is("Sub"); }
+
 template <class Change>
 Tensor with_changed_floats(const Tensor& tensor, Change change) {
   if (!tensor || tensor.dtype() != DType::Float32) return tensor;
@@ -36,22 +38,29 @@ Tensor with_changed_floats(const Tensor& tensor, Change change) {
   return changed;
 }
 
-// Equal numbers stay equal and small whole ones stay whole, since ties and exponents are not matters of rounding.
-Tensor noisy_leaf(const Tensor& tensor, uint64_t seed) {
+double wobbled(double number, RandomStream& random) {
+  return number * (1 + kRelativeNoise * (2 * random.uniform() - 1));
+}
+
+// Noise on what a node reads stands for the rounding inside it, and inside the constants that a rule folds it into.
+// Terms that cancel go on cancelling and whole exponents stay whole, since neither is a matter of rounding.
+Tensor noisy_operand(const Tensor& tensor, const Node& node, size_t index, uint64_t seed, RandomStream& random) {
+  const bool is_exponent = node.is("Pow") && index == 1;
+  const bool is_term = is_plain_sum(node);
   return with_changed_floats(tensor, [&](float element) -> double {
-    if (std::abs(element) <= 8 && element == std::floor(element)) return element;
-    RandomStream random(seed << 32 | std::bit_cast<uint32_t>(std::abs(element)));
-    return element * (1 + kRelativeNoise * (2 * random.uniform() - 1));
+    if (is_exponent && element == std::floor(element)) return element;
+    RandomStream by_magnitude(seed << 32 | std::bit_cast<uint32_t>(std::abs(element)));
+    return wobbled(element, is_term ? by_magnitude : random);
   });
 }
 
 // A zero may be an underflow and an infinity an overflow, whose true values lie anywhere up to the limits.
 Tensor noisy_result(const Tensor& tensor, const Node& node, bool saturates, RandomStream& random) {
-  const double floor = node.is("Add") || node.is("Sub") ? 0 : kUnderflowNoise;
+  const double floor = is_plain_sum(node) ? 0 : kUnderflowNoise;
   return with_changed_floats(tensor, [&](float element) -> double {
     if (std::isinf(element) && saturates) return std::copysign(std::numeric_limits<float>::max(), element);
-    return element * (1 + kRelativeNoise * (2 * random.uniform() - 1)) +
-           std::copysign(floor * random.uniform(), element);
+    const double underflow = std::copysign(floor * random.uniform(), element);
+    return wobbled(element, random) + underflow;
   });
 }
 
@@ -61,16 +70,19 @@ std::vector<Tensor> run_with_noise(const Run& run, uint64_t seed) {
   for (const Value& value : run.graph.values()) {
     const auto fed = value.kind == ValueKind::Input ? run.feeds.find(value.name) : run.feeds.end();
     const Tensor& unfed = value.kind == ValueKind::Constant ? value.info.value : value.initial;
-    values.push_back(noisy_leaf(fed != run.feeds.end() ? fed->second : unfed, seed));
+    values.push_back(fed != run.feeds.end() ? fed->second : unfed);
   }
   RandomStream random(seed);
   for (const Node& node : run.graph.nodes()) {
+    const bool is_noisy = rounds(*node.op) && is_float(run.graph.type(node.results[0]).dtype);
     std::vector<Tensor> operands;
-    for (const ValueId id : node.operands) operands.push_back(id != kNoValue ? values[index_of(id)] : Tensor());
+    for (const ValueId id : node.operands) {
+      const Tensor operand = id != kNoValue ? values[index_of(id)] : Tensor();
+      operands.push_back(is_noisy ? noisy_operand(operand, node, operands.size(), seed, random) : operand);
+    }
     const std::vector<Tensor> results = evaluate(*node.op, node.attributes, operands, node.results.size());
     for (size_t i = 0; i < results.size(); ++i) {
-      values[index_of(node.results[i])] =
-          rounds(*node.op) ? noisy_result(results[i], node, seed % 2 == 1, random) : results[i];
+      values[index_of(node.results[i])] = is_noisy ? noisy_result(results[i], node, seed % 2 == 1, random) : results[i];
     }
   }
   return values;

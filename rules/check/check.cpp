@@ -71,19 +71,19 @@ std::vector<Retreat> retreats_from(const Subject& subject) {
   return retreats;
 }
 
-std::string hint_for(const Subject& subject, uint64_t seed) {
-  constexpr size_t kCases = 400;
+std::string hint_for(const Subject& subject, const std::vector<Choices::Choice>& example, uint64_t seed) {
+  constexpr size_t kCases = 2000;
   for (const Retreat& retreat : retreats_from(subject)) {
+    if (replayed(retreat.subject, example).fault) continue;
     const Search search = search_for_fault(retreat.subject, kCases, seed);
     if (!search.found_fault && search.cases > 0) return retreat.hint;
   }
   return "";
 }
 
-std::string place_of(const Rule& rule) { return error_at(rule.location, "rule \"" + rule.name + "\"").what(); }
+std::string place_of(const Rule& rule) { return fmt::format("{}: rule \"{}\"", to_string(rule.location), rule.name); }
 
-std::string wrong_report(const Subject& subject, const Search& search) {
-  const Trial trial = replayed(subject, shrunk(subject, search.example));
+std::string wrong_report(const Subject& subject, const Trial& trial) {
   const bool has_level = subject.rule.phase != Phase::Derivative;
   return fmt::format("{} is wrong{}: {}{}", place_of(subject.rule),
                      has_level ? fmt::format(" at level {}", to_string(subject.level)) : "", trial.fault.value_or(""),
@@ -108,8 +108,9 @@ void check_form(Subject subject, size_t cases, uint64_t seed, RuleCheck& check) 
   check.cases += search.cases;
   if (search.found_fault) {
     check.verdict = RuleVerdict::Wrong;
-    check.report = wrong_report(subject, search);
-    check.hint = hint_for(subject, seed);
+    const std::vector<Choices::Choice> example = shrunk(subject, search.example);
+    check.report = wrong_report(subject, replayed(subject, example));
+    check.hint = hint_for(subject, example, seed);
   } else if (search.cases == 0) {
     check.verdict = RuleVerdict::Untested;
     check.report = untested_report(subject, search);

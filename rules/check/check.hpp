@@ -28,7 +28,7 @@ struct RuleCheck {
 
 struct CheckOptions {
   uint64_t seed = 0;
-  size_t cases = 200;                              // for each rule, shared among its forms
+  size_t cases = 500;                              // for each rule, shared among its forms
   std::function<void(const RuleCheck&)> progress;  // called after each rule; what it throws ends the check
 };
 

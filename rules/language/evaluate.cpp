@@ -18,6 +18,15 @@ DType literal_dtype(const Operator& op, size_t index, const Datum::List& operand
   return DType::Float32;
 }
 
+// Inference lets an Array stack [n] with [2], and takes n for 2. A rule must not make that demand of a graph.
+bool surely_stack(std::span<const Term> elements, const TensorEGraph& tensors) {
+  return std::all_of(elements.begin(), elements.end(), [&](const Term& element) {
+    const auto& shape = tensors.facts(element).type().shape;
+    const auto& first = tensors.facts(elements[0]).type().shape;
+    return shape && first && same_shape(*shape, *first);
+  });
+}
+
 // Runs `action`, and gives a TypeError its place.
 template <class Action>
 auto located(const Location& location, Action action) {
@@ -103,6 +112,7 @@ Datum Evaluator::build(const Expression& call, const Datum::List& operands) {
     if (!constant) return {};
     terms.push_back(TensorEGraph::draft(constant));
   }
+  if (call.op->name == "Array" && !surely_stack(terms, tensors_)) return {};
   return unless_ill_formed([&] { return tensors_.draft(*call.op, std::move(attributes), std::move(terms)); });
 }
 
