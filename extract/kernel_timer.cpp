@@ -27,10 +27,17 @@ double clock_seconds() {
   return least;
 }
 
-// The prediction stands for what the name leaves out: strides, and the cache level that holds the operands.
+bool names_a_product(const std::string& name) {
+  const Operator* op = find_operator(name);
+  return op != nullptr && op->family == Family::Product;
+}
+
+// The prediction stands for what the name leaves out: strides, and the cache level that holds the operands. A product's
+// kernel is the same whether it was written as a Gemm, or as a MatMul and an Add.
 uint64_t key_of(const KernelEstimate& kernel) {
-  const std::string text = fmt::format("{}|{}|{}|{}|{:.2g}", kernel.name, fmt::join(kernel.operators, " "),
-                                       kernel.flops, kernel.bytes, kernel.seconds);
+  std::string text = fmt::format("{}|{}|{}|{:.2g}|", kernel.name, kernel.flops, kernel.bytes, kernel.seconds);
+  if (std::ranges::none_of(kernel.operators, names_a_product))
+    text += fmt::format("{}", fmt::join(kernel.operators, " "));
   return hash_memory(0, text.data(), text.size());
 }
 

@@ -35,6 +35,12 @@ uint64_t key_of(const NodeUse& use) {
   return key;
 }
 
+// Timed apart, a product with a bias and one without would differ by more noise than the bias costs.
+NodeUse without_bias(NodeUse use) {
+  if (use.op->family == Family::Product && use.operands.size() > 2) use.operands = use.operands.first(2);
+  return use;
+}
+
 // The permutation that moves the second axis to the end, or with `back`, the last axis to the second place.
 Attributes moving_channels(size_t rank, bool back) {
   Ints order(rank);
@@ -81,7 +87,7 @@ class MeasuredModel : public CostModel {
 
   Price price(const NodeUse& use) const override {
     Price price = predictor_->price(use);
-    if (use.op != nullptr && use.op->family != Family::View) price.cost *= correction(use);
+    if (use.op != nullptr && use.op->family != Family::View) price.cost *= correction(without_bias(use));
     return price;
   }
 

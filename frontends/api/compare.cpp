@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <deque>
 
 #include "engine/ir/copier.hpp"
@@ -14,6 +13,7 @@
 #include "engine/ir/transform.hpp"
 #include "frontends/api/cost.hpp"
 #include "frontends/api/optimize.hpp"
+#include "frontends/api/side_by_side.hpp"
 #include "frontends/api/timing.hpp"
 #include "frontends/api/verify.hpp"
 #include "frontends/formats/cost_table.hpp"
@@ -182,22 +182,14 @@ class Comparer {
     return contestants;
   }
 
-  // Short turns give every result its share of the machine's quiet moments, and each keeps its best turn's median.
   void time_in_turns(std::deque<Contestant> contestants) {
-    constexpr double kTurnSeconds = 0.01;
-    constexpr int kFewestRounds = 3;
-    constexpr double kMostOverrun = 10;  // slow graphs get fewer rounds
-    const double budget = options_.seconds * static_cast<double>(contestants.size());
-    const Stopwatch watch;
-    for (int round = 0; round == 0 || watch.seconds() < budget * (round < kFewestRounds ? kMostOverrun : 1); ++round) {
-      announce(fmt::format("timing {} graphs in turns, round {}", contestants.size(), round + 1));
-      for (Contestant& contestant : contestants) {
-        if (interrupted()) return;
-        const double median = time_calls(contestant.call, std::min(kTurnSeconds, options_.seconds)).median;
-        std::optional<double>& best = contestant.result.measured_ms;
-        best = std::min(best.value_or(HUGE_VAL), 1e3 * median);
-      }
-    }
+    std::vector<Call*> calls;
+    for (Contestant& contestant : contestants) calls.push_back(&contestant.call);
+    const std::vector<double> seconds = time_side_by_side(calls, options_.seconds, [&](size_t round) {
+      announce(fmt::format("timing {} graphs in turns, round {}", calls.size(), round + 1));
+      return !interrupted();
+    });
+    for (size_t i = 0; i < seconds.size(); ++i) contestants[i].result.measured_ms = 1e3 * seconds[i];
   }
 
   const CompareOptions& options_;
