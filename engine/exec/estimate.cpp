@@ -130,7 +130,7 @@ std::span<const MachineFigure> machine_figures() {
 Machine host_machine() {
   Machine machine;
   machine.vector_lanes = exec::simd_lanes();
-  machine.product_flops *= std::min(machine.vector_lanes / 12, 1.0);
+  machine.product_flops *= std::min(machine.vector_lanes / 14, 1.0);
   return machine;
 }
 

@@ -11,18 +11,18 @@ namespace satura {
 // the same output on every machine; `satura calibrate` fits them to the machine at hand.
 struct Machine {
   double vector_lanes = 16;        // floats in a vector: 16, 8, 4 or 1
-  double product_flops = 1.35e11;  // a second, in a full register tile
-  double loop_rate = 8e9;          // vector instructions a second, in a fused loop
+  double product_flops = 1.7e11;   // a second, in a full register tile
+  double loop_rate = 9e9;          // vector instructions a second, in a fused loop
   double window_rate = 3e9;        // vectors a second that a pool, a reduction or a transform takes in
-  double element_rate = 2e9;       // elements a second that are moved one at a time
-  double reference_rate = 1e8;     // operations a second, by reference evaluation
+  double element_rate = 3e9;       // elements a second that are moved one at a time
+  double reference_rate = 3e8;     // operations a second, by reference evaluation
   double kernel_seconds = 1.5e-8;  // to start a kernel
   // The cache of one core, and its part of the shared one. Bandwidths are in bytes a second.
   double near_cache_bytes = 1e6;
   double far_cache_bytes = 2e7;
-  double near_cache_bandwidth = 1.5e11;
-  double far_cache_bandwidth = 7e10;
-  double memory_bandwidth = 2.5e10;
+  double near_cache_bandwidth = 1.7e11;
+  double far_cache_bandwidth = 9e10;
+  double memory_bandwidth = 3.5e10;
 };
 
 // A figure of Machine, under the name that it has in a file.

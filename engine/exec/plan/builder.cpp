@@ -1,7 +1,6 @@
 #include "engine/exec/plan/builder.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "engine/ir/geometry.hpp"
 
@@ -9,8 +8,8 @@ namespace satura::exec {
 namespace {
 
 // These bound the time to search a group, and leave room for one more operator within kMostSlots.
-constexpr size_t kMostInstructions = 384;
-constexpr size_t kMostLoads = 24;
+constexpr size_t kMostInstructions = 400;
+constexpr size_t kMostLoads = 40;
 
 bool repeats_elements(const View& view) {
   return view.distinct_bytes() < view.size() * static_cast<int64_t>(size_of(view.dtype));
@@ -138,54 +137,58 @@ std::optional<uint32_t> PlanBuilder::literal_bits(const View& view) const {
   return std::bit_cast<uint32_t>(value.values<float>()[view.offset]);
 }
 
-// Merges the open groups that compute these streams, as far as they fit together, and closes the rest.
-PlanBuilder::GroupId PlanBuilder::group_for(std::span<const Stream> streams, Nest nest, bool at_compile_time) {
-  SmallVector<GroupId, 4> candidates;
-  for (const Stream& stream : streams) candidates.push_back(close_other_writers(stream, true));
+// The open groups that compute these streams: the latest head first, and then by falling length.
+SmallVector<PlanBuilder::GroupId, 4> PlanBuilder::open_writers(std::span<const Stream> streams) {
+  SmallVector<GroupId, 4> found;
+  for (const Stream& stream : streams) found.push_back(close_other_writers(stream, true));
   // A later operand may have closed an earlier one's group.
-  candidates.erase(std::remove_if(candidates.begin(), candidates.end(),
-                                  [&](GroupId id) { return if_open(id) != id || id == kNoGroup; }),
-                   candidates.end());
-  // The latest head leads, and otherwise the longest program.
+  found.erase(std::remove_if(found.begin(), found.end(), [&](GroupId id) { return if_open(id) == kNoGroup; }),
+              found.end());
   const auto weight = [&](GroupId id) {
     return std::pair(groups_[id]->head ? SIZE_MAX : groups_[id]->program.size(), id);
   };
-  std::sort(candidates.begin(), candidates.end(), [&](GroupId a, GroupId b) { return weight(a) > weight(b); });
-  candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
+  std::sort(found.begin(), found.end(), [&](GroupId a, GroupId b) { return weight(a) > weight(b); });
+  found.erase(std::unique(found.begin(), found.end()), found.end());
+  return found;
+}
 
-  GroupId target = kNoGroup;
-  const auto try_join = [&](GroupId id) {
-    const Group& group = *groups_[id];
-    const bool first = target == kNoGroup;
-    const std::optional<Nest> joined = nest.joined(group.nest);
-    if (!joined || group.at_compile_time != at_compile_time ||
-        group.program.size() + (first ? 0 : groups_[target]->program.size()) > kMostInstructions ||
-        group.loads.size() + (first ? 0 : groups_[target]->loads.size()) > kMostLoads) {
-      return false;
-    }
-    nest = *joined;
-    if (first) {
-      target = id;
-    } else {
-      groups_[target]->absorb(group);
-      if (credited_ == &group) credited_ = groups_[target].get();
-      groups_[id].reset();
-      merged_into_[id] = target;
-    }
+bool PlanBuilder::try_join(Joining& joining, GroupId id) {
+  const Group& group = *groups_[id];
+  const std::optional<Nest> nest = joining.nest.joined(group.nest);
+  if (!nest || group.at_compile_time != joining.at_compile_time) return false;
+  // A group that is nearly full makes way, so that it does not turn away one short branch after another.
+  const Group* const host = joining.group != kNoGroup ? groups_[joining.group].get() : nullptr;
+  if (group.program.size() + (host != nullptr ? host->program.size() : 32) > kMostInstructions ||
+      group.loads.size() + (host != nullptr ? host->loads.size() : 4) > kMostLoads) {
+    return false;
+  }
+  joining.nest = *nest;
+  if (host == nullptr) {
+    joining.group = id;
     return true;
-  };
-  for (const GroupId id : candidates) {
-    if (!try_join(id)) close(id);
+  }
+  groups_[joining.group]->absorb(group);
+  if (credited_ == &group) credited_ = host;
+  groups_[id].reset();
+  merged_into_[id] = joining.group;
+  return true;
+}
+
+// Merges the open groups that compute these streams, as far as they fit together, and closes the rest.
+PlanBuilder::GroupId PlanBuilder::group_for(std::span<const Stream> streams, Joining joining) {
+  for (const GroupId id : open_writers(streams)) {
+    if (!try_join(joining, id)) close(id);
   }
   // Failing those, a loop that passes over the same operand.
   for (const Stream& stream : streams) {
     const GroupId id = if_open(traffic_[stream.buffer].last_reader);
+    if (joining.group != kNoGroup || id == kNoGroup || groups_[id]->head) continue;
     const bool whole = !stream.walk.empty() && std::ranges::count(stream.walk, 0, &Run::stride) == 0;
-    if (target == kNoGroup && id != kNoGroup && whole && !groups_[id]->head && groups_[id]->find(stream)) try_join(id);
+    if (whole && groups_[id]->find(stream)) try_join(joining, id);
   }
-  if (target == kNoGroup) target = open_group(at_compile_time);
-  groups_[target]->nest = nest;
-  return target;
+  if (joining.group == kNoGroup) joining.group = open_group(joining.at_compile_time);
+  groups_[joining.group]->nest = joining.nest;
+  return joining.group;
 }
 
 View PlanBuilder::add_elementwise(DType dtype, const Shape& shape, std::span<const View> operands,
@@ -210,7 +213,7 @@ View PlanBuilder::add_elementwise(DType dtype, const Shape& shape, std::span<con
     streams.push_back(std::move(stream));
   }
 
-  const GroupId id = group_for({streams.data(), streams.size()}, nest, is_constant(result));
+  const GroupId id = group_for({streams.data(), streams.size()}, {nest, is_constant(result)});
   Group& group = *groups_[id];
   SmallVector<Term, 3> terms;
   auto stream = streams.begin();

@@ -57,6 +57,12 @@ class PlanBuilder {
     SmallVector<GroupId, 1> writers;  // those that may still be open
     GroupId last_reader = kNoGroup;
   };
+  // An elementwise operator in search of a group.
+  struct Joining {
+    Nest nest;
+    bool at_compile_time;
+    GroupId group = kNoGroup;
+  };
 
   GroupId open_group(bool at_compile_time);
   // Follows merges. kNoGroup for a group that is closed.
@@ -68,7 +74,9 @@ class PlanBuilder {
   void credit_operator(Group& group);
   Order order_for(std::span<const View> operands) const;
   std::optional<uint32_t> literal_bits(const View& view) const;
-  GroupId group_for(std::span<const Stream> streams, Nest nest, bool at_compile_time);
+  SmallVector<GroupId, 4> open_writers(std::span<const Stream> streams);
+  bool try_join(Joining& joining, GroupId id);
+  GroupId group_for(std::span<const Stream> streams, Joining joining);
 
   PlanOptions options_;
   Plan plan_;

@@ -50,7 +50,7 @@ double sliding_seconds(const Sliding& work, int64_t images, int64_t channels, co
 }
 
 double reducing_seconds(const AxisSplit& x, const Machine& machine) {
-  const double vectors = x.inner > 1 ? x.length * vectors_in(x.inner, machine) : vectors_in(x.length, machine) / 2 + 8;
+  const double vectors = x.inner > 1 ? x.length * vectors_in(x.inner, machine) : vectors_in(x.length, machine) / 2 + 24;
   return x.outer * vectors / machine.window_rate;
 }
 

@@ -86,8 +86,8 @@ class Planner {
 
   void study_readers() {
     for (const Node& node : graph_.nodes()) {
-      if (node.side_effect || !runs(node) || node.results[0] == kNoValue || !is_plannable(graph_.type(node.results[0])))
-        continue;
+      if (node.side_effect || !runs(node) || node.results[0] == kNoValue) continue;
+      if (!is_plannable(graph_.type(node.results[0]))) continue;
       if (node.is("Transpose")) wanted_orders_.try_emplace(node.operands[0], node.attributes.ints("perm"));
       if (!node.is("Concat")) continue;
       Home home{node.results[0], static_cast<size_t>(node.attributes.integer("axis")), 0};
@@ -102,8 +102,9 @@ class Planner {
   // The value's part of the Concat that reads it, if rows written in `order` have one pitch there.
   std::optional<View> place(ValueId id, const Order& order) {
     std::vector<ValueId> chain = {id};
-    while (!wholes_.contains(chain.back()) && homes_.contains(chain.back()))
+    while (!wholes_.contains(chain.back()) && homes_.contains(chain.back())) {
       chain.push_back(homes_[chain.back()].whole);
+    }
     const Type& outermost = graph_.type(chain.back());
     if (!wholes_.contains(chain.back())) {
       wholes_[chain.back()] = builder_.add_buffer(Storage::Arena, outermost.dtype, *outermost.shape, order);
