@@ -46,16 +46,10 @@ uint64_t fingerprint(const Graph& graph) {
   return all_nodes;
 }
 
-std::vector<std::string> distinct_names(std::span<const CostModelPtr> models) {
-  std::vector<std::string> names;
-  for (const CostModelPtr& model : models) {
-    std::string name = model->name();
-    for (int number = 2; std::ranges::count(names, name) > 0; ++number) {
-      name = fmt::format("{} {}", model->name(), number);
-    }
-    names.push_back(std::move(name));
-  }
-  return names;
+std::string unused_name(const std::string& wanted, std::span<const std::string> used) {
+  std::string name = wanted;
+  for (int number = 2; std::ranges::count(used, name) > 0; ++number) name = fmt::format("{} {}", wanted, number);
+  return name;
 }
 
 // A Print would write thousands of lines while it is timed.
@@ -83,7 +77,8 @@ class Comparer {
       : options_(options),
         models_(options.cost_models.empty() ? models_to_compare() : options.cost_models),
         feeds_(sample_feeds(input, 1, options.inputs)) {
-    comparison_.cost_models = distinct_names(models_);
+    const auto simd = std::ranges::find(models_, "simd", &CostModel::name);
+    predictor_ = simd != models_.end() ? *simd : simd_model();
     result_number(without_dead_code(specialize(input, feeds_)));
   }
 
@@ -121,19 +116,21 @@ class Comparer {
     comparison_.run = saturation->report();
     std::vector<Extractor> extractors = options_.extractors;
     if (extractors.empty()) extractors = {Extractor::Tree, Extractor::Greedy, Extractor::Search, Extractor::Exact};
-    for (size_t model = 0; model < models_.size(); ++model) {
+    for (const CostModelPtr& model : models_) {
+      if (interrupted()) break;
+      comparison_.cost_models.push_back(unused_name(model->name(), comparison_.cost_models));
       for (const Extractor extractor : extractors) {
-        if (!interrupted()) add_row(saturation, model, extractor);
+        if (!interrupted()) add_row(saturation, *model, extractor);
       }
     }
   }
 
-  void add_row(const std::shared_ptr<Saturation>& saturation, size_t model, Extractor extractor) {
-    const std::string& name = comparison_.cost_models[model];
+  void add_row(const std::shared_ptr<Saturation>& saturation, const CostModel& model, Extractor extractor) {
+    const std::string& name = comparison_.cost_models.back();
     announce(fmt::format("extracting under {} with {}", name, name_of(extractor)));
     if (extractor == Extractor::Exact && !options_.optimization.time_limit) exact_watch_.emplace();
-    Optimized best = at_place(fmt::format("cost model \"{}\"", name),
-                              [&] { return extract_best(saturation, *models_[model], extractor); });
+    Optimized best =
+        at_place(fmt::format("cost model \"{}\"", name), [&] { return extract_best(saturation, model, extractor); });
     exact_watch_.reset();
     if (interrupted()) return;  // the extractor was cut short, so this is not its result
     comparison_.rows.push_back(
@@ -148,11 +145,10 @@ class Comparer {
     for (const KernelEstimate& kernel : estimate_kernels(as_run, {}, options_.optimization.math == MathLevel::Exact)) {
       ++result.kernels;
       result.bytes += kernel.bytes;
-      result.predicted_ms += 1e3 * kernel.seconds;
     }
-    for (size_t model = 0; model < models_.size(); ++model) {
+    result.predicted_ms = predictor_->total(as_run) / 1e3;
+    for (size_t model = 0; model < comparison_.cost_models.size(); ++model) {
       result.costs.push_back(models_[model]->total(as_run));
-      if (comparison_.cost_models[model] == "simd") result.predicted_ms = result.costs.back() / 1e3;
     }
   }
 
@@ -194,6 +190,7 @@ class Comparer {
 
   const CompareOptions& options_;
   std::vector<CostModelPtr> models_;
+  CostModelPtr predictor_;
   Feeds feeds_;
   std::map<uint64_t, size_t> numbers_;    // of the results, by their fingerprints
   std::optional<Stopwatch> exact_watch_;  // runs while the exact extractor does

@@ -50,7 +50,7 @@ struct ComparisonRow {
 
 struct Comparison {
   RunReport run;
-  std::vector<std::string> cost_models;  // their names, made distinct
+  std::vector<std::string> cost_models;  // their names, made distinct; after an interrupt, only of those reached
   std::vector<ComparedGraph> results;    // the first is the input graph
   std::vector<ComparisonRow> rows;       // by cost model, then by extractor
   bool interrupted = false;

@@ -83,6 +83,7 @@ ComparisonJson record_of(const Comparison& comparison, const ComparisonRow* row)
   record["kernels"] = result.kernels;
   record["flops"] = result.flops;
   record["bytes"] = result.bytes;
+  record["costs"] = ComparisonJson::object();
   for (size_t model = 0; model < result.costs.size(); ++model) {
     record["costs"][comparison.cost_models[model]] = number_or_null(result.costs[model]);
   }

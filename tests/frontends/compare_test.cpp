@@ -118,7 +118,7 @@ TEST_CASE("an interrupt leaves the rows made so far") {
   const Comparison comparison = compare(chain_to_compare(), options);
   CHECK(comparison.interrupted);
   CHECK(comparison.rows.size() == 5);
-  CHECK(comparison.results[1].costs.size() == 3);
+  CHECK(comparison.results[1].costs.size() == 2);
   CHECK(!comparison.results[1].measured_ms);
 }
 
