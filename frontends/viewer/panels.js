@@ -80,9 +80,10 @@ function rulesPanel(story, iteration, find) {
     const earlier = totals.get(rule.name) ?? [0, 0, 0];
     totals.set(rule.name, [rule.matches, rule.new_nodes, rule.merges].map((number, at) => number + earlier[at]));
   }
+  const tick = (name) => (story.needed_rules?.includes(name) ? "\u00a0✓" : "");
   const rows = [...totals].filter(([, [, made, merges]]) => made + merges > 0).sort((a, b) => b[1][1] - a[1][1])
       .map(([name, numbers]) => [
-        element("span", button(name, () => find(`rule:${name}`)), story.needed_rules?.includes(name) ? "\u00a0✓" : ""),
+        element("span", button(name, () => find(`rule:${name}`)), tick(name)),
         ...numbers.map(count),
       ]);
   if (rows.length === 0) return [];

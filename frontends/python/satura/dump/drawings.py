@@ -12,7 +12,7 @@ from .picture import Drawing
 
 _LONGEST_LINE = 36
 _WIDEST = 5  # the most nodes of one class, and operands of one node, that a small neighbourhood shows
-_MOST_EDGES = 32  # of one node
+_MOST_EDGES = 12  # of one node
 _FONT = 'fontname="Helvetica,Arial,sans-serif"'
 _DEFAULTS = f"""graph [{_FONT} fontsize=9 fontcolor="#57606a" compound=true nodesep=0.22 pad=0.15]
 node [{_FONT} fontsize=11 shape=box style="rounded,filled" fillcolor=white color="#8c959f" height=0.3 width=0.4
@@ -96,7 +96,7 @@ def draw_egraph(index: Index, centres: list[str] | None, limit: int, commutative
     shown = {name: nodes for name, nodes in shown.items() if not index.classes[name].is_unused_blank}
     numbers = {name: number for number, name in enumerate(shown)}
     roots = set(index.roots)
-    lines = ["newrank=true ranksep=0.5"]
+    lines = ["ranksep=0.27 edge [minlen=2]"]
     if count < len(index.nodes):
         caption = f"{count} of {len(index.nodes):,} nodes; choose others with draw(around=..., limit=...)"
         lines.append(_label(caption, longest=len(caption)))
@@ -124,7 +124,7 @@ def _shown_values(values: list[Any], start: int, limit: int) -> list[int]:
     if not operators:
         return list(range(len(values)))[:limit]
     run = operators[start : start + limit]
-    operands = (operand for number in run for operand in values[number]["operands"][:_WIDEST])
+    operands = (operand for number in run for operand in values[number]["operands"][:_MOST_EDGES])
     return sorted({*run, *(operand for operand in operands if values[operand]["kind"] != "operator")})
 
 
@@ -159,6 +159,8 @@ def _graph_cluster(side: str, graph: Mapping[str, Any], start: int, limit: int) 
         value = values[number]
         is_operator = value["kind"] == "operator"
         kind = "" if value["kind"] in ("operator", "constant") else _short_type(value["type"])
+        if len(value.get("operands", [])) > _MOST_EDGES:
+            kind = _counted(len(value["operands"]), "operand")
         label = _label(value["op"].partition(" :")[0] if is_operator else _short_type(value["op"]), kind)
         yield f"{side}{number} [{label} {_LEAVES.get(value['kind'], '')}]"
         operands = [operand for operand in value.get("operands", []) if operand in shown]

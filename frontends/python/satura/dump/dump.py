@@ -66,7 +66,7 @@ class Dump:
 
     @property
     def needed_rules(self) -> list[str]:
-        """The rules that lead from the input graph to the optimized one, in order of first use."""
+        """The rules that lead from the input graph to the optimized one."""
         return list(self._story("needed_rules", "a traced optimization"))
 
     def nodes(self) -> Table:

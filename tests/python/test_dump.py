@@ -1,0 +1,212 @@
+"""Tables, pictures and why_not, from dumps that the program writes."""
+
+import json
+import pickle
+import shutil
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from dump_examples import HOSTILE, HOSTILE_NAMES, LAYER, ROOT, foreign_chain, graph_of, node, optimized
+
+from satura import Error
+from satura.dump import Dump, Picture, plot_costs
+from satura.table import Table
+
+needs_dot = pytest.mark.skipif(shutil.which("dot") is None, reason="Graphviz's dot is not on the path")
+
+RULES = """
+cancel exact: (Neg (Neg ?x)) => ?x
+cancel-again exact: (Neg (Neg ?x)) => ?x
+dearer exact: (Abs ?x) => (Max (Abs ?x) (Abs ?x))
+only-matrices exact: (Tanh ?x) => (Tanh ?x) if (> (rank ?x) 0) (= (rank ?x) 2)
+too-loose real: (Tanh ?x) => (Tanh ?x)
+no-root exact: (Erf (Neg ?x)) => (Neg (Erf ?x))
+half-there exact: (Mul (Exp ?x) (Tanh ?y)) => (Mul (Tanh ?y) (Exp ?x))
+unequal exact: (Mul (Abs ?x) (Tanh ?x)) => (Mul (Tanh ?x) (Abs ?x))
+"""
+
+
+@pytest.fixture(scope="module")
+def layer(tmp_path_factory: pytest.TempPathFactory) -> Dump:
+    return Dump(optimized(tmp_path_factory.mktemp("layer"), LAYER))
+
+
+@pytest.fixture(scope="module")
+def own_rules(tmp_path_factory: pytest.TempPathFactory) -> Dump:
+    folder = tmp_path_factory.mktemp("rules")
+    (folder / "own.rules").write_text(RULES)
+    graph = graph_of(
+        {"a": [4], "b": [4]},
+        node("minus", "Neg", "a"),
+        node("plus", "Neg", "minus"),
+        node("squashed", "Tanh", "plus"),
+        node("size", "Abs", "b"),
+        node("y", "Mul", "squashed", "size"),
+    )
+    return Dump(optimized(folder, graph, "--no-default-rules", "--rules", folder / "own.rules", "--math", "finite"))
+
+
+def texts_of(picture: Picture) -> list[str]:
+    return [element.text or "" for element in ElementTree.fromstring(picture.render()).findall(".//{*}text")]
+
+
+def test_tables_agree_with_each_other(layer: Dump) -> None:
+    nodes, classes, last = layer.nodes(), layer.classes(), layer.iterations()[-1]
+    assert (len(nodes), len(classes)) == (last["nodes"], last["classes"])
+    assert sum(classes["nodes"]) == len(nodes)
+    assert {row["node"] for row in nodes if row["chosen"]} == set(classes["chosen"]) - {None}
+    assert sum(layer.rules()["matches"]) == sum(layer.iterations()["matches"]) > 0
+    assert sum(layer.iterations(by_rule=True)["merges"]) == sum(layer.rules()["merges"])
+    assert {row["rule"] for row in layer.rules() if row["needed"]} >= {"transpose-twice"}
+    assert len(layer.rules(matched=False)) > len(layer.rules())
+    assert ("input", "transpose-twice") in zip(layer.feeds()["from"], layer.feeds()["to"], strict=True)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+def test_a_file_may_have_any_encoding_and_comments(tmp_path: Path, encoding: str) -> None:
+    text = '// by hand\r\n{"nodes": {"a": {"op": "é#,]//", "eclass": "c",},}}'
+    (tmp_path / "d.json").write_bytes(text.encode(encoding))
+    assert Dump(tmp_path / "d.json").nodes()["op"] == ["é#,]//"]
+
+
+def test_every_source_gives_the_same_dump(layer: Dump, tmp_path: Path) -> None:
+    layer.save(tmp_path / "new/d.json")
+    copies = [Dump(layer.data), Dump(layer.to_json()), Dump(str(tmp_path / "new/d.json"))]
+    for copy in [*copies, pickle.loads(pickle.dumps(layer))]:
+        assert copy.nodes() == layer.nodes()
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('{"nodes": {\n', "line 2, column 1"),
+        (json.dumps(LAYER), "egraph-serialize"),
+        ('{"nodes": {"a": {"op": "f"}}}', 'node "a"'),
+        ('{"nodes": {"a": {"eclass": "c", "children": ["b"]}}}', 'child "b"'),
+        ('{"nodes": {}, "satura": {"version": 2}}', "upgrade"),
+    ],
+)
+def test_a_bad_file_is_refused_by_name(tmp_path: Path, text: str, words: str) -> None:
+    (tmp_path / "bad.json").write_text(text)
+    with pytest.raises(Error, match=f"bad.json: .*{words}"):
+        Dump(tmp_path / "bad.json")
+
+
+def test_version_1_opens() -> None:
+    dump = Dump(ROOT / "tests/formats/version_1/dump.json")
+    assert dump.needed_rules == ["cancel"]
+    assert dump.why_not("only-matrices").refusals == {"(= (rank ?x) 2)": 2}
+    assert "before: 3 operators in 1 kernel" in dump.draw_graphs().source
+
+
+@pytest.mark.parametrize(
+    ("rule", "verdict", "words"),
+    [
+        ("cancel", "needed", "the result needed it"),
+        ("cancel-again", "no change", "already held"),
+        ("dearer", "lost", 'at "size" it offered Max'),
+        ("only-matrices", "refused", ": (= (rank ?x) 2)"),
+        ("too-loose", "excluded", 'math="finite"'),
+        ("no-root", "no match", "has no Erf"),
+        ("half-there", "no match", 'wants (Exp ?x) at "size", which holds only Abs, Max'),
+        ("unequal", "no match", '?x would be both "b" and "a"'),
+    ],
+)
+def test_why_not(own_rules: Dump, rule: str, verdict: str, words: str) -> None:
+    answer = own_rules.why_not(rule)
+    assert answer.verdict == verdict
+    assert words in str(answer)
+
+
+def test_why_not_answers_for_the_whole_library(layer: Dump) -> None:
+    for rule in layer.rules(matched=False)["rule"]:
+        answer = layer.why_not(rule)
+        assert answer.details or answer.verdict != "no match"
+    with pytest.raises(Error, match='did you mean "transpose-twice"'):
+        layer.why_not("transpose-twise")
+
+
+@needs_dot
+def test_the_egraph_has_a_cluster_for_each_class(own_rules: Dump) -> None:
+    svg = ElementTree.fromstring(own_rules.draw().render())
+    assert len(svg.findall(".//{*}g[@class='cluster']")) == len(own_rules.classes()) - 1  # less the omitted operand
+    green = svg.findall(".//{*}g[@class='node']/*[@fill='#c9f0d3']")
+    assert len(green) == sum(own_rules.nodes()["chosen"]) == 5
+
+
+@needs_dot
+def test_a_large_egraph_is_drawn_in_part() -> None:
+    dump = Dump(foreign_chain(5000))
+    texts = texts_of(dump.draw(around="step2500", limit=9))
+    assert {text for text in texts if text.startswith("step")} == {f"step{i}" for i in range(2496, 2505)}
+    assert any("9 of 5,001 nodes" in text for text in texts)
+    with pytest.raises(Error, match="only a dump from Satura"):
+        dump.plot_growth()
+
+
+@needs_dot
+def test_graphs_show_their_kernels(layer: Dump) -> None:
+    texts = texts_of(layer.draw_graphs())
+    assert texts.count("Transpose") == 2
+    assert texts.count("Tanh") == 2
+    assert any(text.startswith("before: 6 operators in ") for text in texts)
+    kernels = [kernel for graph in layer.data["satura"]["graphs"].values() for kernel in graph["kernels"]]
+    assert sum(text.endswith(("ns", "µs")) for text in texts) == len(kernels)
+
+
+@needs_dot
+def test_names_stay_text(tmp_path: Path) -> None:
+    dump = Dump(optimized(tmp_path, HOSTILE))
+    for picture in (dump.draw(), dump.draw_graphs()):
+        texts = {text.partition(" \xa0f32[")[0] for text in texts_of(picture)}  # a class's title ends in its type
+        assert texts >= set(HOSTILE_NAMES)
+    assert "<img" not in dump.nodes()._repr_html_()
+    assert "<img" not in dump.view()._repr_html_()
+    control = Dump({"nodes": {"a": {"op": "a\0\x1b\n\ud800", "eclass": "c"}}})
+    assert texts_of(control.draw()) == ["a" + 4 * "\ufffd"]
+
+
+def test_growth_and_feeds_show_the_counts(layer: Dump) -> None:
+    bars = layer.plot_growth(top=1).figure.axes[0].patches
+    assert sum(bar.get_height() for bar in bars) == sum(layer.rules()["new_nodes"]) > 0
+    cells = layer.plot_feeds(top=100).figure.axes[0].images[0].get_array()
+    assert cells.sum() == sum(layer.feeds()["matches"])
+
+
+def test_a_run_in_which_nothing_fired_can_be_plotted(tmp_path: Path) -> None:
+    dump = Dump(optimized(tmp_path, LAYER, "--no-default-rules"))
+    for plot in (dump.plot_growth(), dump.plot_feeds()):
+        assert "no rule" in plot._repr_svg_()
+
+
+def test_costs_are_plotted_and_saved(tmp_path: Path) -> None:
+    rows = [
+        {"cost_model": HOSTILE_NAMES[5], "extractor": "tree", "predicted_ms": 2.0, "measured_ms": 3.0},
+        {"cost_model": "simd", "extractor": "tree", "predicted_ms": 1.0, "measured_ms": None},
+    ]
+    plot = plot_costs(Table(rows).to_pandas())
+    assert plot.figure.axes[0].lines[0].get_xydata().tolist() == [[2, 3]]
+    plot.save(tmp_path / "costs.PNG")
+    assert (tmp_path / "costs.PNG").read_bytes().startswith(b"\x89PNG")
+    with pytest.raises(Error, match="measured_ms"):
+        plot_costs(rows[1:])
+
+
+def test_a_missing_dependency_is_named(layer: Dump, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(ImportError, match="pip install matplotlib"):
+        layer.plot_growth()
+    with pytest.raises(Error, match="apt install graphviz"):
+        layer.draw().render()
+
+
+def test_table() -> None:
+    table = Table([{"name": "a,b", "ms": 1 / 3}, {"name": "none"}, {"name": "c", "ms": 12}])
+    assert str(table).splitlines() == ["name      ms", "a,b   0.3333", "none", "c         12"]
+    assert table.sorted_by("ms", descending=True)["name"] == ["c", "a,b", "none"]
+    assert table[:1].to_csv() == 'name,ms\n"a,b",0.3333333333333333\n'
+    assert table.to_pandas().shape == (3, 2)
+    assert repr(Table({"i": i} for i in range(100))).endswith("60 more rows")
