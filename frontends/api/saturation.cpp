@@ -1,13 +1,16 @@
 #include "frontends/api/saturation.hpp"
 
+#include <algorithm>
+
 #include "extract/tensor_extraction.hpp"
 
 namespace satura {
 namespace {
 
-constexpr uint64_t kMainIterations = 30;
+constexpr uint64_t kMainIterations = 100;
 constexpr uint64_t kScalarIterations = 256;  // lifting goes down one operator an iteration
 constexpr uint64_t kNodeHeadroom = 50'000;
+constexpr uint64_t kMatchesForEachNode = 100;
 constexpr size_t kNodesWorthMoving = 5'000;
 
 // Chooses between scalars and their vectorized form. The user's model may not tell them apart, as `flops` does not.
@@ -31,6 +34,7 @@ void Saturation::start_phase() {
   run.scheduler = phase_ == Phase::Main ? options_.scheduler : Scheduler::Simple;
   run.iteration_limit = options_.iterations.value_or(phase_ == Phase::Main ? kMainIterations : kScalarIterations);
   run.node_limit = options_.node_limit.value_or(kNodeHeadroom + 3 * tensors_->egraph().node_count());
+  run.match_limit = kMatchesForEachNode * std::clamp<uint64_t>(run.node_limit, kNodeHeadroom, UINT32_MAX);
   if (options_.time_limit) run.time_limit = std::max(*options_.time_limit - earlier_.seconds, 0.0);
   run.threads = options_.threads;
   run.count_feeds = options_.trace;

@@ -1,10 +1,16 @@
 #include "frontends/api/verify.hpp"
 
-#include <cmath>
+#include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "engine/ir/copier.hpp"
 #include "engine/ir/error.hpp"
 #include "engine/ir/random.hpp"
 #include "engine/ir/sampling.hpp"
+#include "engine/ir/transform.hpp"
 
 namespace satura {
 namespace {
@@ -28,6 +34,37 @@ void drop_signs(Feeds& feeds, const Feeds& given) {
     if (given.contains(name) || tensor.dtype() != DType::Float32) continue;
     for (float& value : tensor.mutable_values<float>()) value = std::abs(value);
   }
+}
+
+// An opaque node cannot run. Its results become inputs instead, and its operands outputs if `compared` holds it.
+Graph cut_at_opaque_nodes(const Graph& graph, const std::map<const Opaque*, size_t>& numbers,
+                          const std::set<const Opaque*>& compared) {
+  GraphCopier copier(graph);
+  std::map<std::pair<size_t, size_t>, Output> operands;
+  for (const Node& node : graph.nodes()) {
+    if (node.op != nullptr) {
+      copier.copy(node);
+      continue;
+    }
+    const size_t number = numbers.at(node.opaque.get());
+    const std::string name = fmt::format("opaque node {} ({})", number, node.op_name());
+    for (size_t i = 0; i < node.operands.size() && compared.contains(node.opaque.get()); ++i) {
+      if (node.operands[i] != kNoValue)
+        operands[{number, i}] = {fmt::format("operand {} of {}", i, name), copier[node.operands[i]]};
+    }
+    for (size_t i = 0; i < node.results.size(); ++i) {
+      if (node.results[i] == kNoValue) continue;
+      const Type& type = graph.type(node.results[i]);
+      if (size_of(type.dtype) == 0 || !type.shape) {
+        throw Error(fmt::format("{} cannot run, and the graph does not declare its result as a tensor of known rank",
+                                node.op_name()));
+      }
+      copier.replace(node.results[i], copier.target().add_input(fmt::format("result {} of {}", i, name), type));
+    }
+  }
+  Graph cut = copier.finish();
+  for (const auto& [place, output] : operands) cut.add_output(output.name, output.value);
+  return cut;
 }
 
 void absorb(Verdict& verdict, const Verdict& other) {
@@ -54,6 +91,19 @@ Verdict judge(const Graph& graph, std::span<const Tensor> got, std::span<const T
 }
 
 Verdict verify(const Graph& before, const Graph& after, MathLevel level, const Feeds& given) {
+  std::map<const Opaque*, size_t> numbers;
+  std::set<const Opaque*> kept;
+  for (const Node& node : before.nodes()) {
+    if (node.opaque) numbers.emplace(node.opaque.get(), numbers.size());
+  }
+  for (const Node& node : after.nodes()) {
+    if (node.opaque) kept.insert(node.opaque.get());
+  }
+  if (!numbers.empty() &&
+      std::all_of(kept.begin(), kept.end(), [&](auto* opaque) { return numbers.contains(opaque); })) {
+    return verify(cut_at_opaque_nodes(without_dead_code(before), numbers, kept),
+                  cut_at_opaque_nodes(after, numbers, kept), level, given);
+  }
   Verdict verdict;
   for (const uint64_t seed : {1, 2}) {
     Feeds feeds = sample_feeds(before, seed, given);
@@ -61,8 +111,12 @@ Verdict verify(const Graph& before, const Graph& after, MathLevel level, const F
     restart_random_streams();
     const std::vector<Tensor> want = interpret(before, feeds);
     restart_random_streams();
+    Feeds needed;
+    for (const auto declared : {after.inputs(), after.parameters()}) {
+      for (const ValueId id : declared) needed.insert(feeds.extract(after[id].name));
+    }
     try {
-      absorb(verdict, judge(before, interpret(after, feeds), want, level));
+      absorb(verdict, judge(before, interpret(after, needed), want, level));
     } catch (const Error& error) {
       return {false, HUGE_VAL, HUGE_VAL, error.what()};
     }

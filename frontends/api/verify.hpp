@@ -17,7 +17,8 @@ struct Verdict {
 Verdict judge(const Graph& graph, std::span<const Tensor> got, std::span<const Tensor> want, MathLevel level);
 
 // Runs both graphs in the reference interpreter, on `given` and on seeded values for the other inputs.
-// Throws Error if `before` cannot run.
+// If `after` was optimized from `before`, an opaque node need not run: its operands are compared, and its results are
+// seeded. Throws Error if `before` cannot run.
 Verdict verify(const Graph& before, const Graph& after, MathLevel level, const Feeds& given = {});
 
 }  // namespace satura

@@ -72,7 +72,7 @@ void GraphFlags::declare_for_saturation(Flags& flags, const std::string& threads
   rules.declare(flags);
   flags.choice("--math", math, {"exact", "finite", "real"}, "What a rewrite may change");
   flags.choice("--scheduler", scheduler, {"simple", "backoff"}, "Whether fast-growing rules are held back");
-  flags.option("--iterations", iterations, "Stop after this many iterations (default 30)");
+  flags.option("--iterations", iterations, "Stop after this many iterations (default 100)");
   flags.option("--node-limit", node_limit, "Stop beyond this many nodes (default 50,000 plus three times the input)");
   flags.option("--time-limit", time_limit, "Seconds for saturation, and as many for extraction");
   flags.option("--threads", threads, "Threads to use (default: " + threads_by_default + ")");

@@ -1,5 +1,7 @@
 #include "rules/language/application.hpp"
 
+#include <unordered_set>
+
 #include "rules/language/binder.hpp"
 #include "rules/language/evaluate.hpp"
 
@@ -109,10 +111,11 @@ Application BoundForm::apply(const Match& match) const {
   if (const TensorPattern& left = form_.left[0]; left.kind == TensorPattern::Kind::Element) {
     const auto elements = tensors_.egraph().children(match.node(roots_[0].id));
     bindings[*left.operands[0].slot] = Term{match.root()};
+    std::unordered_set<ClassId> seen;
     for (int64_t i = 0; i < std::ssize(elements); ++i) {
       bindings[*left.operands[1].slot] = i;
       const ClassId self = tensors_.egraph().find(elements[i]);
-      conclude({&self, 1}, bindings, application);
+      if (seen.insert(self).second) conclude({&self, 1}, bindings, application);
     }
     return application;
   }

@@ -1,5 +1,7 @@
 #include <doctest/doctest.h>
 
+#include <cmath>
+
 #define main train_main
 #include "docs/examples/train.cpp"
 #undef main
@@ -49,6 +51,20 @@ TEST_CASE("a call checks its inputs") {
   CHECK_THROWS_AS(program({{"a", ones}, {"b", ones}, {"c", ones}}), Error);
   CHECK_THROWS_AS(program({{"a", ones}, {"b", ones.reshaped({4, 4})}}), Error);
   CHECK_THROWS_AS(converted_input(Tensor::scalar(0.5F), DType::Int64, "ids"), Error);
+}
+
+TEST_CASE("verification looks on both sides of an opaque node") {
+  Graph graph;
+  const Type type{DType::Float32, Shape{8}};
+  const auto vendor = std::make_shared<const Opaque>(Opaque{.op_type = "Vendor", .result_types = {type}});
+  const ValueId inner = graph.add_opaque(vendor, {graph.add("Sin", {graph.add_input("x", type)})})[0];
+  graph.add_output("y", graph.add("Cos", {inner}));
+  const auto agrees = [&](const char* rule) {
+    return verify(graph, optimize(graph, {.rules = RuleSet().add(rule)}).graph, MathLevel::Real).agrees;
+  };
+  CHECK(agrees(""));
+  CHECK_FALSE(agrees("wrong: (Sin ?x) => ?x"));
+  CHECK_FALSE(agrees("wrong: (Cos ?x) => ?x"));
 }
 
 TEST_CASE("verification excuses a lost NaN only above the exact level") {

@@ -168,6 +168,14 @@ TEST_CASE("a matrix product written over two input matrices") {
   });
 }
 
+TEST_CASE("a sum of one scalar many times over adds no node for each term") {
+  ScalarGraph g(false);
+  const Graph graph = g.finish(g.sum(Vector(2000, g.input("x", 1)[0])));
+  const Optimized result = optimize(graph, {.trace = true});
+  CHECK(result.saturation->tensors().egraph().node_count() < graph.nodes().size() + 50);
+  check_equivalent(graph, result.graph);
+}
+
 TEST_CASE("a traced run gives the same graph as one that moves to a fresh e-graph") {
   ScalarGraph g(false);
   const Vector x = g.input("x", 100);
