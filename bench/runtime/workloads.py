@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download  # type: ignore[import-not-found, unused-ignore]
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 

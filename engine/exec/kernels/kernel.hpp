@@ -29,8 +29,8 @@ struct Range {
 // What one thread needs for its part of a kernel.
 struct Frame {
   std::byte* const* buffers;
-  const std::byte* code;  // null where loops are interpreted
-  float* scratch;         // this thread's own
+  std::byte* code;  // null where loops are interpreted
+  float* scratch;   // this thread's own
   int part = 0;
   int parts = 1;
 

@@ -78,7 +78,7 @@ int winograd_size(PlanBuilder& builder, const View& x, const View& weights, cons
     return 0;
   }
   const ConvolutionSizes sizes{x.shape[0], window.output[0], window.output[1], x.shape[1], weights.shape[1]};
-  return std::ranges::min({0, 2, 4}, {},
+  return std::ranges::min(std::array{0, 2, 4}, {},
                           [&](int size) { return three_by_three_seconds(size, sizes, builder.options().machine); });
 }
 
