@@ -32,3 +32,6 @@ satura_test(frontends satura nlohmann_json::nlohmann_json)
 
 add_dependencies(test_frontends satura_cli)
 target_compile_definitions(test_frontends PRIVATE SATURA_PROGRAM="$<TARGET_FILE:satura_cli>")
+
+add_test(NAME rule_library COMMAND satura_cli rules check)
+set_tests_properties(rule_library PROPERTIES LABELS slow)

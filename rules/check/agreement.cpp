@@ -10,6 +10,7 @@
 
 #include "engine/ir/error.hpp"
 #include "engine/ir/random.hpp"
+#include "engine/ir/transform.hpp"
 
 namespace satura::checking {
 namespace {
@@ -64,17 +65,21 @@ Tensor noisy_result(const Tensor& tensor, const Node& node, bool saturates, Rand
   });
 }
 
-// Every value of the graph, by ValueId.
-std::vector<Tensor> run_with_noise(const Run& run, uint64_t seed) {
+// Null if the noise reached an index, a divisor or a shape.
+Tensor run_with_noise(const Side& side, const Feeds& feeds, uint64_t seed) try {
+  if (side.graph == nullptr) return side.value;
+  const Graph& graph = *side.graph;
   std::vector<Tensor> values;
-  for (const Value& value : run.graph.values()) {
-    const auto fed = value.kind == ValueKind::Input ? run.feeds.find(value.name) : run.feeds.end();
+  for (const Value& value : graph.values()) {
+    const auto fed = value.kind == ValueKind::Input ? feeds.find(value.name) : feeds.end();
     const Tensor& unfed = value.kind == ValueKind::Constant ? value.info.value : value.initial;
-    values.push_back(fed != run.feeds.end() ? fed->second : unfed);
+    values.push_back(fed != feeds.end() ? fed->second : unfed);
   }
   RandomStream random(seed);
-  for (const Node& node : run.graph.nodes()) {
-    const bool is_noisy = rounds(*node.op) && is_float(run.graph.type(node.results[0]).dtype);
+  const std::vector<bool> live = live_values(graph);
+  for (const Node& node : graph.nodes()) {
+    if (!is_live(node, live)) continue;
+    const bool is_noisy = rounds(*node.op) && is_float(graph.type(node.results[0]).dtype);
     std::vector<Tensor> operands;
     for (const ValueId id : node.operands) {
       const Tensor operand = id != kNoValue ? values[index_of(id)] : Tensor();
@@ -85,7 +90,10 @@ std::vector<Tensor> run_with_noise(const Run& run, uint64_t seed) {
       values[index_of(node.results[i])] = is_noisy ? noisy_result(results[i], node, seed % 2 == 1, random) : results[i];
     }
   }
-  return values;
+  const Tensor& noisy = values[index_of(graph.outputs()[side.output].value)];
+  return noisy.shape() == side.value.shape() ? noisy : Tensor();
+} catch (const Error&) {
+  return {};
 }
 
 bool same_element(const Tensor& a, const Tensor& b, int64_t index) {
@@ -107,19 +115,13 @@ bool is_explained(const Tensor& before, const Tensor& after, const Tensor& noisy
   return std::abs(before.number(index) - after.number(index)) <= tolerance;
 }
 
-void excuse_rounding(const Run& run, size_t before, size_t after, std::vector<int64_t>& differing) {
+void excuse_rounding(const Side& before, const Side& after, const Feeds& feeds, std::vector<int64_t>& differing) {
   for (uint64_t seed = 0; seed < kNoisyRuns && !differing.empty(); ++seed) {
-    std::vector<Tensor> values;
-    try {
-      values = run_with_noise(run, seed);
-    } catch (const Error&) {  // the noise reached an index or a divisor
-      continue;
-    }
-    const Tensor& noisy_before = values[index_of(run.graph.outputs()[before].value)];
-    const Tensor& noisy_after = values[index_of(run.graph.outputs()[after].value)];
-    if (noisy_before.shape() != run.outputs[before].shape() || noisy_after.shape() != noisy_before.shape()) continue;
+    const Tensor noisy_before = run_with_noise(before, feeds, seed);
+    const Tensor noisy_after = run_with_noise(after, feeds, seed);
+    if (!noisy_before || !noisy_after) continue;
     std::erase_if(differing, [&](int64_t index) {
-      return is_explained(run.outputs[before], run.outputs[after], noisy_before, noisy_after, index);
+      return is_explained(before.value, after.value, noisy_before, noisy_after, index);
     });
   }
 }
@@ -132,9 +134,9 @@ std::string element_text(const Tensor& tensor, int64_t index) {
 
 }  // namespace
 
-Agreement compare_outputs(const Run& run, size_t before, size_t after, MathLevel level) {
-  const Tensor& want = run.outputs[before];
-  const Tensor& got = run.outputs[after];
+Agreement compare_sides(const Side& before, const Side& after, const Feeds& feeds, MathLevel level) {
+  const Tensor& want = before.value;
+  const Tensor& got = after.value;
   if (type_of(want) != type_of(got)) {
     return {.fault = fmt::format("the {} changes from {} to {}", want.dtype() != got.dtype() ? "type" : "shape",
                                  to_string(type_of(want)), to_string(type_of(got)))};
@@ -149,7 +151,7 @@ Agreement compare_outputs(const Run& run, size_t before, size_t after, MathLevel
     if (has_licence && std::abs(want.number(i) - got.number(i)) <= closeness * std::abs(want.number(i))) continue;
     if (!same_element(want, got, i)) differing.push_back(i);
   }
-  if (level == MathLevel::Real) excuse_rounding(run, before, after, differing);
+  if (level == MathLevel::Real) excuse_rounding(before, after, feeds, differing);
   if (differing.empty()) return agreement;
   const int64_t index = differing[0];
   agreement.fault =

@@ -7,11 +7,11 @@
 
 namespace satura::checking {
 
-// A graph that has run.
-struct Run {
-  const Graph& graph;
-  const Feeds& feeds;
-  std::span<const Tensor> outputs;
+// One output of a run.
+struct Side {
+  const Tensor& value;
+  const Graph* graph = nullptr;  // null if it did not come from the reference interpreter
+  size_t output = 0;
 };
 
 struct Agreement {
@@ -19,10 +19,10 @@ struct Agreement {
   std::optional<std::string> fault;  // as in "element 3 changes from 1 to 2"
 };
 
-// Whether the output `after` is what a rewrite at `level` may make of the output `before`.
+// Whether `after` is what a rewrite at `level` may make of `before`, both of which ran on `feeds`.
 //
-// How far rounding may move an element is measured: the graph runs again with noise of a few last places on every
+// How far rounding may move an element is measured: the graphs run again with noise of a few last places on every
 // number that is rounded. So the tolerance is wide only where the expression is ill-conditioned.
-Agreement compare_outputs(const Run& run, size_t before, size_t after, MathLevel level);
+Agreement compare_sides(const Side& before, const Side& after, const Feeds& feeds, MathLevel level);
 
 }  // namespace satura::checking

@@ -101,8 +101,9 @@ std::string untested_report(const Subject& subject, const Search& search) {
 
 void check_form(Subject subject, size_t cases, uint64_t seed, RuleCheck& check) {
   Search search = search_for_fault(subject, cases, seed);
-  if (search.cases == 0 && !search.found_fault) {
-    subject.leanings = leanings_of(subject.form, true);
+  const std::vector<Leanings> wider = leanings_of(subject.form, true);
+  if (search.cases == 0 && !search.found_fault && wider != subject.leanings) {
+    subject.leanings = wider;
     search = search_for_fault(subject, cases, seed + 1);
   }
   check.cases += search.cases;

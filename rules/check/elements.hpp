@@ -29,6 +29,8 @@ struct Leanings {
   bool constant = false;
   bool splat = false;
   std::vector<double> numbers;
+
+  friend bool operator==(const Leanings&, const Leanings&) = default;
 };
 
 // `kind` chooses what sort of elements, and `own` the elements themselves.

@@ -67,8 +67,8 @@ Finding run_sides(const Sides& sides, const Feeds& feeds) {
   }
   finding.ran = true;
   for (; finding.left < finding.outputs.size(); finding.left += 2) {
-    Agreement agreement =
-        compare_outputs({sides.both, feeds, finding.outputs}, finding.left, finding.left + 1, sides.level);
+    const auto side = [&](size_t output) { return Side{finding.outputs[output], &sides.both, output}; };
+    Agreement agreement = compare_sides(side(finding.left), side(finding.left + 1), feeds, sides.level);
     finding.compared += agreement.compared;
     finding.fault = std::move(agreement.fault);
     if (finding.fault) break;
@@ -141,7 +141,7 @@ class RewriteTrial {
     if (!refusal) return stopped(1, "the left side does not match once the graph is in normal form");
     if (equations.empty()) return stopped(2 + *refusal, refusal_reasons(subject_.rule)[*refusal]);
     equations.resize(std::min(equations.size(), kMostEquations));
-    return compare_sides(*tensors, equations, 3 + *refusal);
+    return run_equations(*tensors, equations, 3 + *refusal);
   }
 
  private:
@@ -155,7 +155,7 @@ class RewriteTrial {
     return trial;
   }
 
-  Trial compare_sides(TensorEGraph& tensors, std::span<const Equation> equations, size_t progress) {
+  Trial run_equations(TensorEGraph& tensors, std::span<const Equation> equations, size_t progress) {
     const std::optional<std::string> disagreement = disagreement_of(tensors, equations);
     for (const auto& [id, term] : equations) {
       tensors.add_output("left", id);

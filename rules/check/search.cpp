@@ -10,19 +10,15 @@ using Made = std::vector<Choices::Choice>;
 constexpr size_t kTrialsForFirstCase = 20'000;
 constexpr size_t kTrialsPerCase = 10;
 constexpr size_t kTrialsPerClimb = 500;
-constexpr size_t kShrinkingTrials = 4'000;
+constexpr size_t kShrinkingTrials = 1'500;
 constexpr uint64_t kElementRedraws = 4;
 
-Trial try_subject(const Subject& subject, Choices& choices, bool describe = false) {
-  return (subject.rule.phase == Phase::Derivative ? try_derivative : try_rewrite)(subject, choices, describe);
-}
-
 // Smaller tensors have other elements, so a simpler graph gets several chances to show the fault.
-bool still_fails(const Subject& subject, Made& choices, size_t& trials) {
+bool still_fails(const Experiment& experiment, Made& choices, size_t& trials) {
   for (uint64_t redraw = 0; redraw <= kElementRedraws; ++redraw) {
     Choices simpler = redraw == 0 ? Choices(trials, choices) : with_other_elements(choices, trials);
     ++trials;
-    const Trial trial = try_subject(subject, simpler);
+    const Trial trial = experiment(simpler, false);
     if (trial.fault) choices = simpler.made();
     if (trial.fault || trial.progress != Trial::kCompared) return trial.fault.has_value();
   }
@@ -31,7 +27,7 @@ bool still_fails(const Subject& subject, Made& choices, size_t& trials) {
 
 }  // namespace
 
-Search search_for_fault(const Subject& subject, size_t cases, uint64_t seed) {
+Search search_for_fault(const Experiment& experiment, size_t cases, uint64_t seed) {
   RandomStream random(seed);
   Search search;
   std::vector<Made> passed;
@@ -43,7 +39,7 @@ Search search_for_fault(const Subject& subject, size_t cases, uint64_t seed) {
     const bool is_fresh = random.bits() % 2 == 0 || (passed.empty() && height == 0);
     Choices choices = is_fresh ? Choices(random.bits())
                                : mutated(passed.empty() ? climber : passed[random.bits() % passed.size()], random);
-    const Trial trial = try_subject(subject, choices);
+    const Trial trial = experiment(choices, false);
     if (trial.fault || trial.progress >= furthest) search.example = choices.made();
     furthest = std::max(furthest, trial.progress);
     search.found_fault = trial.fault.has_value();
@@ -61,17 +57,17 @@ Search search_for_fault(const Subject& subject, size_t cases, uint64_t seed) {
   return search;
 }
 
-Made shrunk(const Subject& subject, Made choices) {
+Made shrunk(const Experiment& experiment, Made choices) {
   size_t trials = 0;
   for (bool improved = true; improved && trials < kShrinkingTrials;) {
     improved = false;
     for (size_t i = 0; i < choices.size() && trials < kShrinkingTrials; ++i) {
       // Only the streams have a value this large, and one stream is no simpler than another.
       if (choices[i].value > UINT16_MAX) continue;
-      for (uint32_t value = 0; value < std::min(choices[i].value, 4U); ++value) {
+      for (uint32_t value = 0; value < (choices[i].value < 20 ? std::min(choices[i].value, 3U) : 1); ++value) {
         Made simpler = choices;
         simpler[i].value = value;
-        if (!still_fails(subject, simpler, trials)) continue;
+        if (!still_fails(experiment, simpler, trials)) continue;
         choices = std::move(simpler);
         improved = true;
         break;
@@ -81,9 +77,9 @@ Made shrunk(const Subject& subject, Made choices) {
   return choices;
 }
 
-Trial replayed(const Subject& subject, Made choices) {
+Trial replayed(const Experiment& experiment, Made choices) {
   Choices again(0, std::move(choices));
-  return try_subject(subject, again, true);
+  return experiment(again, true);
 }
 
 }  // namespace satura::checking

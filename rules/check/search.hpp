@@ -1,10 +1,14 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "rules/check/trial.hpp"
 
 namespace satura::checking {
+
+// Draws a graph from the choices and tries something on it.
+using Experiment = std::function<Trial(Choices&, bool describe)>;
 
 struct Search {
   size_t trials = 0;
@@ -16,10 +20,10 @@ struct Search {
 
 // Tries drawn graphs until one shows a fault or `cases` of them are compared. Where few pass the guards, it climbs:
 // it keeps changing the graph that came furthest, and then those that passed.
-Search search_for_fault(const Subject& subject, size_t cases, uint64_t seed);
+Search search_for_fault(const Experiment& experiment, size_t cases, uint64_t seed);
 // Simpler choices that show a fault too.
-std::vector<Choices::Choice> shrunk(const Subject& subject, std::vector<Choices::Choice> choices);
+std::vector<Choices::Choice> shrunk(const Experiment& experiment, std::vector<Choices::Choice> choices);
 // With its description.
-Trial replayed(const Subject& subject, std::vector<Choices::Choice> choices);
+Trial replayed(const Experiment& experiment, std::vector<Choices::Choice> choices);
 
 }  // namespace satura::checking

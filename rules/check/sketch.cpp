@@ -19,7 +19,7 @@ Sketch::Sketch(Dice dice, const Domain& domain) : domain_(domain) {
   usual_size_ = dice.among<Dim>({2, 3, 2, 3, 4});
   if (!domain.sizes.empty() && dice.part(0).chance(30)) usual_size_ = dice.part(1).among(domain.sizes);
   symbolic_size_ = dice.among<Dim>({usual_size_, usual_size_, usual_size_, 1, 2});
-  if (!dice.chance(25) || domain.only_static) symbolic_size_ = -1;
+  if (!dice.chance(25) || domain.only_static || !domain.broadcasts) symbolic_size_ = -1;
   has_empty_ = dice.chance(8);
   sharing_percent_ = dice.among({0, 0, 0, 15, 70});
 }

@@ -5,16 +5,6 @@
 
 namespace satura::checking {
 
-// One form of a rule, and how it is to be tried.
-struct Subject {
-  const Rule& rule;
-  const RuleForm& form;
-  MathLevel level;
-  Domain domain;
-  std::vector<Leanings> leanings;
-  const RuleSet* derivatives = nullptr;  // for a derivative: a table in which no other rule has its operator
-};
-
 // What came of one drawn graph.
 struct Trial {
   static constexpr size_t kCompared = SIZE_MAX;
@@ -25,9 +15,25 @@ struct Trial {
   std::string description;  // the graph and its values, in lines; only on request
 };
 
+// One form of a rule, and how it is to be tried.
+struct Subject {
+  const Rule& rule;
+  const RuleForm& form;
+  MathLevel level;
+  Domain domain;
+  std::vector<Leanings> leanings;
+  const RuleSet* derivatives = nullptr;  // for a derivative: a table in which no other rule has its operator
+
+  Trial operator()(Choices& choices, bool describe) const;
+};
+
 // These throw Error only for a fault in the rule's own text.
 Trial try_rewrite(const Subject& subject, Choices& choices, bool describe);
 Trial try_derivative(const Subject& subject, Choices& choices, bool describe);
+
+inline Trial Subject::operator()(Choices& choices, bool describe) const {
+  return (derivatives != nullptr ? try_derivative : try_rewrite)(*this, choices, describe);
+}
 
 // The library's derivatives, with the rule `name` of `rules` as the only one for `op`.
 RuleSet derivatives_around(const RuleSet& rules, std::string_view name, const Operator& op);
