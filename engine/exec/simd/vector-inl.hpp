@@ -13,8 +13,12 @@
 
 #include "engine/exec/simd/simd.hpp"
 
-// Loops over a register tile must be unrolled, or the tile lives in memory.
+// Loops over a register tile must be unrolled, or the tile lives in memory. Under a sanitizer that takes minutes.
+#if HWY_IS_ASAN || HWY_IS_TSAN
+#define SATURA_UNROLL
+#else
 #define SATURA_UNROLL _Pragma("GCC unroll 36")
+#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace satura::exec::HWY_NAMESPACE {
