@@ -34,7 +34,7 @@ bool names_a_product(const std::string& name) {
 
 // The prediction stands for what the name leaves out: strides, and the cache level that holds the operands. A product's
 // kernel is the same whether it was written as a Gemm, or as a MatMul and an Add.
-uint64_t key_of(const KernelEstimate& kernel) {
+uint64_t kernel_key(const KernelEstimate& kernel) {
   std::string text = fmt::format("{}|{}|{}|{:.2g}|", kernel.name, kernel.flops, kernel.bytes, kernel.seconds);
   if (std::ranges::none_of(kernel.operators, names_a_product))
     text += fmt::format("{}", fmt::join(kernel.operators, " "));
@@ -97,7 +97,7 @@ void KernelTimer::measure(const Graph& graph, std::span<const KernelEstimate> ke
   const double overhead = clock_seconds();
   for (size_t i = 0; i < kernels.size(); ++i) {
     constexpr double kLeastKernelSeconds = 1e-9;
-    cache_.add(key_of(kernels[i]), std::max(times[i] - overhead, kLeastKernelSeconds));
+    cache_.add(kernel_key(kernels[i]), std::max(times[i] - overhead, kLeastKernelSeconds));
   }
 }
 
@@ -106,13 +106,13 @@ std::optional<KernelTimer::Seconds> KernelTimer::time(const Graph& graph) {
   const std::vector<KernelEstimate> kernels = estimate_kernels(graph, host_machine());
   Seconds sums;
   for (const KernelEstimate& kernel : kernels) sums.predicted += kernel.seconds;
-  const auto is_new = [&](const KernelEstimate& kernel) { return !cache_.find(key_of(kernel)); };
+  const auto is_new = [&](const KernelEstimate& kernel) { return !cache_.find(kernel_key(kernel)); };
   if (std::ranges::any_of(kernels, is_new) && sums.predicted <= limits_.call_seconds &&
       bytes_to_run(graph, kernels) <= limits_.bytes && seconds_spent_ < limits_.total_seconds) {
     measure(graph, kernels);
   }
   for (const KernelEstimate& kernel : kernels) {
-    const std::optional<double> seconds = cache_.find(key_of(kernel));
+    const std::optional<double> seconds = cache_.find(kernel_key(kernel));
     if (!seconds) return std::nullopt;
     sums.measured += *seconds;
   }

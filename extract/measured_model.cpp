@@ -18,7 +18,7 @@ namespace satura {
 namespace {
 
 // Uses with one key run the same kernel. Of the operands' values only integers count, since they may be axes or sizes.
-uint64_t key_of(const NodeUse& use) {
+uint64_t use_key(const NodeUse& use) {
   constexpr int64_t kLongestList = 64;
   uint64_t key = hash_memory(use.attributes.hash(), use.name.data(), use.name.size());
   for (size_t i = 0; i < use.operands.size(); ++i) {
@@ -108,7 +108,7 @@ class MeasuredModel : public CostModel {
   // Measured time over predicted time; 1 where the node cannot be timed.
   double correction(const NodeUse& use) const {
     const std::scoped_lock lock(mutex_);
-    const auto [entry, is_new] = corrections_.emplace(key_of(use), 1);
+    const auto [entry, is_new] = corrections_.emplace(use_key(use), 1);
     if (!is_new) return entry->second;
     double bytes = 0;
     for (const Info* operand : use.operands) bytes += operand != nullptr ? bytes_in(operand->type) : 0;

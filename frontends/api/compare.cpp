@@ -180,6 +180,7 @@ class Comparer {
 
   void time_in_turns(std::deque<Contestant> contestants) {
     std::vector<Call*> calls;
+    calls.reserve(contestants.size());
     for (Contestant& contestant : contestants) calls.push_back(&contestant.call);
     const std::vector<double> seconds = time_side_by_side(calls, options_.seconds, [&](size_t round) {
       announce(fmt::format("timing {} graphs in turns, round {}", calls.size(), round + 1));

@@ -10,7 +10,7 @@
 namespace satura {
 namespace {
 
-CostModelPtr model_of(CostFile file) {
+CostModelPtr model_from(CostFile file) {
   return table_model(std::move(file.table),
                      file.base == "simd" ? simd_model(file.machine) : find_cost_model(file.base));
 }
@@ -28,7 +28,7 @@ CostModelPtr load_cost_model(const std::string& name_or_path) {
   if (CostModelPtr model = find_cost_model(name_or_path)) return model;
   std::error_code ignored;
   if (name_or_path.find_first_of("./") != std::string::npos || std::filesystem::exists(name_or_path, ignored)) {
-    return model_of(load_cost_file(name_or_path));
+    return model_from(load_cost_file(name_or_path));
   }
   const std::string hint = suggestion(name_or_path, kBuiltInCostModels);
   throw Error(fmt::format(
@@ -37,7 +37,7 @@ CostModelPtr load_cost_model(const std::string& name_or_path) {
 }
 
 CostModelPtr parse_cost_model(std::string text, const std::string& name) {
-  return model_of(parse_cost_file(std::move(text), name));
+  return model_from(parse_cost_file(std::move(text), name));
 }
 
 }  // namespace satura
