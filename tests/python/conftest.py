@@ -10,10 +10,11 @@ from satura import ops
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
-    """The measured cost model keeps its timings in a file."""
+def private_environment(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
+    """The measured cost model keeps its timings in a file, and ONNX Runtime would report its use."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SATURA_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("ORT_DISABLE_TELEMETRY", "1")
         yield
 
 

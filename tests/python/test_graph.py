@@ -1,5 +1,6 @@
 """Building, reading and writing graphs."""
 
+import os
 import pickle
 from collections.abc import Callable
 from pathlib import Path
@@ -131,5 +132,7 @@ def test_bad_sources_have_the_command_lines_messages(tmp_path: Path) -> None:
         satura.load(tmp_path / "missing.onnx")
     with pytest.raises(satura.Error, match=r'^node "t": unknown operator "Tahn"; did you mean "Tanh"\?'):
         satura.load({"nodes": [{"name": "t", "op": "Tahn", "inputs": [1]}], "outputs": ["t"]})
-    with pytest.raises(satura.Error):
+    with pytest.raises(satura.Error, match=r"\\xff\.json"):
+        satura.load(os.fsdecode(b"\xff.json"))
+    with pytest.raises(satura.Error, match="ONNX"):
         satura.load(b"no model")

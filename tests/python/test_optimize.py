@@ -186,7 +186,12 @@ def test_progress_goes_to_a_function_or_to_standard_error(
 def step_under_ctrl_c(egraph: satura.EGraph) -> None:
     """Threads are not switched by force meanwhile, so the key is pressed only once native work lets go of the GIL."""
     stepping = threading.Event()
-    presser = threading.Thread(target=lambda: stepping.wait() and os.kill(os.getpid(), signal.SIGINT))
+
+    def press() -> None:
+        stepping.wait()
+        os.kill(os.getpid(), signal.SIGINT)
+
+    presser = threading.Thread(target=press)
     presser.start()
     handler, interval = signal.signal(signal.SIGINT, signal.default_int_handler), sys.getswitchinterval()
     sys.setswitchinterval(600)

@@ -49,8 +49,8 @@ void bind_costs(nb::module_& module) {
     return loaded.model->name();
   });
   module.def("load_cost_model", [](const std::string& name) { return LoadedCostModel{load_cost_model(name)}; });
-  module.def("parse_cost_model", [](const std::string& text, std::string_view place) {
-    return LoadedCostModel{at_place(place, [&] { return parse_cost_model(text); })};
+  module.def("parse_cost_model", [](const std::string& text, const std::string& name, std::string_view place) {
+    return LoadedCostModel{at_place(place, [&] { return parse_cost_model(text, name); })};
   });
 }
 

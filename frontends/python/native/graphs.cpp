@@ -22,6 +22,10 @@ nb::list indices_of(std::span<const ValueId> ids) {
 }
 nb::list indices_of(const ValueIds& ids) { return indices_of(std::span(ids.data(), ids.size())); }
 
+const Tensor& data_of(const Value& value) {
+  return value.kind == ValueKind::Constant ? value.info.value : value.initial;
+}
+
 // Works on a copy, since another thread may extend the graph meanwhile.
 template <class Work>
 auto on_copy(const Graph& graph, Work work) {
@@ -96,9 +100,9 @@ void bind_inspection(nb::class_<Graph>& graphs) {
       .def("dtype", [](const Graph& graph, uint32_t id) { return to_string(graph.type(ValueId{id}).dtype); })
       .def("type_text", [](const Graph& graph, uint32_t id) { return to_string(graph.type(ValueId{id})); })
       .def("shape", [](const Graph& graph, uint32_t id) { return shape_or_none(graph.type(ValueId{id})); })
+      .def("has_data", [](const Graph& graph, uint32_t id) { return static_cast<bool>(data_of(graph[ValueId{id}])); })
       .def("data", [](const Graph& graph, uint32_t id) {
-        const Value& value = graph[ValueId{id}];
-        const Tensor& data = value.kind == ValueKind::Constant ? value.info.value : value.initial;
+        const Tensor& data = data_of(graph[ValueId{id}]);
         return data ? array_of(data) : nb::none();
       });
 }

@@ -6,12 +6,35 @@
 #include "frontends/formats/files.hpp"
 #include "frontends/python/native/bindings.hpp"
 
+namespace satura::python {
+namespace {
+
+// A message may quote a path or a name that is not UTF-8, which nanobind's own translation would lose.
+void translate_error(const std::exception_ptr& thrown, void* type) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const std::string_view text = error.what();
+    const nb::object message = nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+    if (message.is_valid()) PyErr_SetObject(static_cast<PyObject*>(type), message.ptr());
+  }
+}
+
+void bind_error(nb::module_& module) {
+  const char* const doc = "Bad input or usage. The message says where, what, and what to do.";
+  PyObject* const type = PyErr_NewExceptionWithDoc("satura.Error", doc, nullptr, nullptr);
+  if (type == nullptr) throw nb::python_error();
+  module.attr("Error") = nb::handle(type);
+  nb::register_exception_translator(translate_error, type);
+}
+
+}  // namespace
+}  // namespace satura::python
+
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the macro declares the parameter
 NB_MODULE(_core, module) {
   using namespace satura::python;
-  const nb::exception<satura::Error> error(module, "Error");
-  error.attr("__module__") = "satura";
-  error.attr("__doc__") = "Bad input or usage. The message says where, what, and what to do.";
+  bind_error(module);
   module.attr("__version__") = SATURA_VERSION;
 
   module.def("read_text", &satura::read_text);

@@ -19,19 +19,9 @@ class Specialization {
  public:
   Specialization(const Graph& graph, const nb::dict& inputs, const Options& optimization, nb::handle cost,
                  bool optimize, bool gradients, int threads, nb::handle progress) {
-    const Feeds feeds = feeds_of(inputs);
     CompileOptions options{optimization, optimize, gradients, threads};
     options.optimization.cost_model = cost_model_of(cost);
-    const Graph specialized = specialize(graph, feeds);
-    const std::vector<ValueId> deciding = shape_deciding_inputs(graph);
-    for (size_t index = 0; index < graph.inputs().size(); ++index) {
-      const ValueId id = graph.inputs()[index];
-      const auto fed = feeds.find(graph[id].name);
-      if (fed == feeds.end()) continue;
-      const Tensor& value = fed->second;
-      inputs_.push_back({index, nb::cast(fed->first), value.dtype(), value.shape(),
-                         std::ranges::count(deciding, id) > 0 ? value : Tensor()});
-    }
+    const Graph specialized = specialize(graph, note_inputs(graph, inputs));
     program_ = Watch::over(progress, [&] { return std::make_unique<Program>(specialized, options); });
     for (const Program::Port& port : program_->outputs()) outputs_.emplace_back(port.type.dtype, *port.type.shape);
   }
@@ -80,6 +70,24 @@ class Specialization {
              (!value || std::memcmp(buffer.data(), value.bytes(), value.byte_size()) == 0);
     }
   };
+
+  // In the feeds, an input that decides no shape is zeros, whose pages are never touched.
+  Feeds note_inputs(const Graph& graph, const nb::dict& inputs) {
+    const std::vector<ValueId> deciding = shape_deciding_inputs(graph);
+    Feeds feeds;
+    for (size_t index = 0; index < graph.inputs().size(); ++index) {
+      const ValueId id = graph.inputs()[index];
+      const nb::object name = nb::cast(graph[id].name);
+      if (!inputs.contains(name)) continue;
+      const nb::object array = inputs[name];
+      const Buffer buffer(array);
+      const Shape shape(buffer.shape().begin(), buffer.shape().end());
+      const Tensor value = std::ranges::count(deciding, id) > 0 ? tensor_of(array) : Tensor();
+      inputs_.push_back({index, name, buffer.dtype(), shape, value});
+      feeds.emplace(graph[id].name, value ? value : Tensor(buffer.dtype(), shape));
+    }
+    return feeds;
+  }
 
   template <class Afterwards>
   nb::object run_then(nb::handle inputs, Afterwards afterwards) {

@@ -62,13 +62,13 @@ class CostModel:
     """A cost model that is ready for use. A table is held as text, so that it can be pickled for another machine."""
 
     def __init__(self, cost: Cost | CostModel) -> None:
-        self._source: str | tuple[str, str] | Callable[[NodeUse], float]
+        self._source: str | tuple[str, str, str] | Callable[[NodeUse], float]
         if isinstance(cost, CostModel):
             self._source = cost._source
         elif isinstance(cost, Mapping):
-            self._source = json.dumps(cost, default=plain), "the cost table"
+            self._source = json.dumps(cost, default=plain), "table", "the cost table"
         elif isinstance(cost, os.PathLike) or (isinstance(cost, str) and ("." in cost or "/" in cost)):
-            self._source = _core.read_text(Path(cost).expanduser()), os.fspath(cost)
+            self._source = _core.read_text(Path(cost).expanduser()), Path(cost).stem, os.fspath(cost)
         elif isinstance(cost, str) or callable(cost):
             self._source = cost
         else:

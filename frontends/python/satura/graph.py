@@ -49,9 +49,12 @@ class Node:
 
 
 def _mention(value: Value | None) -> str:
-    is_short = value is not None and not value.name and value.shape in ((), (1,), (2,), (3,), (4,))
-    data = value.data if value is not None and is_short else None
-    return str(value) if data is None else np.array2string(data, separator=", ")
+    """A constant without a name appears as its elements, or as its type if they are many."""
+    if value is None or value.name or not value.graph._native.has_data(value._index):
+        return str(value)
+    if value.shape in ((), (1,), (2,), (3,), (4,)) and value.dtype != "bfloat16":
+        return np.array2string(np.asarray(value.data), separator=", ")
+    return value.graph._native.type_text(value._index)
 
 
 def _own_type(op: str, place: int) -> str | None:
@@ -208,6 +211,9 @@ class Graph:
         return model
 
     def __copy__(self) -> Graph:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Graph:
         return self.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:

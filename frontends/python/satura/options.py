@@ -64,9 +64,9 @@ class Settings:
         rules = options.get("rules")
         self.rules = RuleSet([] if rules is None else rules, library=options.get("default_rules", True))
         self.cost = CostModel(options.get("cost", "simd"))
-        self.math: str = options.get("math", "real")
-        self.extractor: str = options.get("extractor", "search")
-        self.scheduler: str = options.get("scheduler", "backoff")
+        self.math = str(options.get("math", "real"))
+        self.extractor = str(options.get("extractor", "search"))
+        self.scheduler = str(options.get("scheduler", "backoff"))
         self.iterations = _count(options, "iterations")
         self.node_limit = _count(options, "node_limit")
         self.threads = _count(options, "threads", _MOST_THREADS) or 0

@@ -27,7 +27,9 @@ class Layout:
         """The position of each element, parameter by parameter."""
         sizes = np.array([math.prod(shape) for _, shape in self.places.values()], np.intp)
         shifts = np.array(self.offsets, np.intp) - (np.cumsum(sizes) - sizes)
-        return np.repeat(shifts, sizes) + np.arange(sizes.sum())
+        positions = np.repeat(shifts, sizes)
+        positions += np.arange(len(positions))
+        return positions
 
 
 class Parameters(Mapping[str, Floats]):

@@ -36,7 +36,7 @@ class Program:
         self._graph, self._settings, self._optimize, self._for_gradients = graph, settings, optimize, gradients
         inputs = graph.inputs
         self._dtypes = {name: value.dtype for name, value in inputs.items()}
-        self._required = [name for name, value in inputs.items() if value.data is None]
+        self._required = [name for name, value in inputs.items() if not graph._native.has_data(value._index)]
         self._deciding = {graph._native.name(index) for index in graph._native.shape_deciding_inputs()}
         self._compiling = threading.RLock()
         self._known: dict[Hashable, _core.Specialization] = {}

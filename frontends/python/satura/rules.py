@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -39,7 +39,7 @@ def _flattened(sources: Iterable[Rules]) -> Iterator[RuleSet | _Text]:
             yield _Text(source, "<rules>")
         elif isinstance(source, str | os.PathLike):
             yield _Text(_core.read_text(Path(source).expanduser()), os.fspath(source))
-        elif isinstance(source, Iterable):
+        elif isinstance(source, Iterable) and not isinstance(source, bytes | Mapping | Rule):
             yield from _flattened(source)
         else:
             raise TypeError(f"rules are text, a path, a RuleSet or a list of these, not {type(source).__name__}")

@@ -100,7 +100,7 @@ class EGraph:
         """The dump as JSON text."""
         return self.dump().to_json()
 
-    def draw(self, around: str | None = None, limit: int = 40) -> Picture:
+    def draw(self, around: str | None = None, limit: int = 30) -> Picture:
         """A picture of the e-graph as it stands; see `Dump.draw`."""
         return self.dump().draw(around, limit)
 

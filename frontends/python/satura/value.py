@@ -79,6 +79,9 @@ class Value:
     def __bool__(self) -> NoReturn:
         raise TypeError("a Value is neither true nor false until the graph runs; use satura.ops.Where")
 
+    def __array__(self, *arguments: object, **options: object) -> NoReturn:
+        raise TypeError("a Value has no elements until the graph runs; give Values to an operator one by one")
+
     def __len__(self) -> int:
         if not self.shape or not isinstance(self.shape[0], int):
             raise TypeError(f"{self!r} has no first axis of a fixed size")
