@@ -69,6 +69,13 @@ TEST_CASE("Gemm with each flag") {
   CHECK_RUNS(g, outputs);
 }
 
+TEST_CASE("Gemm does not read its bias when beta is 0") {
+  Sketch g;
+  const ValueId x = g.input({3, 3});
+  CHECK_RUNS(g, g("Gemm", {x, x, g.number(NAN)}, {{"beta", 0.0F}}),
+             g("Gemm", {x, x, g.number(NAN)}, {{"alpha", 2.0F}, {"beta", 0.0F}}));
+}
+
 TEST_CASE("direct, grouped and depthwise convolutions") {
   Sketch g;
   ValueIds outputs;

@@ -118,14 +118,15 @@ Views lower_gemm(PlanBuilder& builder, const Use& use) {
   };
   const float alpha = use.attributes.real("alpha");
   const float beta = use.has(2) ? use.attributes.real("beta") : 0;
-  const bool plain = alpha == 1 && !use.has(2);
+  const bool biased = beta != 0;  // otherwise the bias is not read, so a NaN in it does not count
+  const bool plain = alpha == 1 && !biased;
   const View product = matrix_product(builder, operand(0, "transA"), operand(1, "transB"), plain ? &use : nullptr);
   if (plain) return {product};
   const auto formula = [alpha, beta](Terms x) {
     const Term scaled = alpha == 1 ? x[0] : x[0] * alpha;
     return x.size() == 1 ? scaled : scaled + (beta == 1 ? x[1] : x[1] * beta);
   };
-  if (!use.has(2)) return {computed(builder, use.shape(), {product}, formula, use.placement)};
+  if (!biased) return {computed(builder, use.shape(), {product}, formula, use.placement)};
   return {computed(builder, use.shape(), {product, use.operands[2]}, formula, use.placement)};
 }
 

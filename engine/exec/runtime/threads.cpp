@@ -46,6 +46,8 @@ ThreadPool::ThreadPool(int threads) : desks_(threads - 1) {
   } catch (const std::system_error&) {
     // The caller does the parts of the workers that could not start.
   }
+  // Starting a thread takes time and memory, which the first call should not pay.
+  spin_until([&] { return round_ == workers_.size(); }, [] { return false; });
 }
 
 ThreadPool::~ThreadPool() {
@@ -63,6 +65,7 @@ void ThreadPool::Desk::accept() {
 }
 
 void ThreadPool::work(Desk& desk) {
+  ++round_;
   while (true) {
     const uint32_t round = round_;
     if (desk.status == Status::Dismissed) return;
