@@ -1,6 +1,4 @@
 #include <cmath>
-#include <functional>
-#include <numeric>
 
 #include "engine/exec/fused/exp_constants.hpp"
 
@@ -31,10 +29,13 @@ struct Reduction {
 
   static HWY_INLINE float of_lanes(Vector x) {
     if (kReducer == Reducer::Sum || kReducer == Reducer::SumOfSquares) return sum_of_lanes(x);
-    if (kReducer == Reducer::Product) {
+    // Highway's emulated extremes start from the largest finite number, and so lose an infinity.
+    if (kReducer == Reducer::Product || HWY_TARGET == HWY_EMU128) {
       float lanes[kLanes];
       kAll.store(x, lanes);
-      return std::accumulate(lanes, lanes + kLanes, 1.0F, std::multiplies<>());
+      Vector total = identity();
+      for (const float lane : lanes) total = join(splat(lane), total);
+      return hn::GetLane(total);
     }
     if (!hn::AllFalse(kFloats, hn::IsNaN(x))) return NAN;
     return hn::GetLane(kReducer == Reducer::Max ? hn::MaxOfLanes(kFloats, x) : hn::MinOfLanes(kFloats, x));
