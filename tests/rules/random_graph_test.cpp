@@ -86,6 +86,7 @@ class OptimizationTrial {
     return trial;
   }
 
+  bool was_cut_short() const { return optimized_.run.stop_reason > StopReason::Saturated; }
   bool was_rewritten() const { return optimized_.cost_after < optimized_.cost_before; }
 
  private:
@@ -152,6 +153,7 @@ class OptimizationTrial {
 void check_random_graphs(MathLevel level, int cases) {
   int compared = 0;
   int rewritten = 0;
+  int cut_short = 0;
   const checking::Experiment experiment = [&](checking::Choices& choices, bool describe) {
     using enum checking::Magnitudes;
     const RandomGraph drawn = draw_graph(choices, level == MathLevel::Exact ? NonFinite : Moderate);
@@ -159,6 +161,7 @@ void check_random_graphs(MathLevel level, int cases) {
     Trial trial = optimization.run(describe);
     compared += trial.progress == Trial::kCompared ? 1 : 0;
     rewritten += optimization.was_rewritten() ? 1 : 0;
+    cut_short += optimization.was_cut_short() ? 1 : 0;
     return trial;
   };
   check_property(cases, [&] {
@@ -168,7 +171,8 @@ void check_random_graphs(MathLevel level, int cases) {
     const Trial trial = checking::replayed(experiment, checking::shrunk(experiment, choices.made()));
     FAIL_CHECK(trial.fault.value_or("it does not repeat") << trial.description);
   });
-  MESSAGE(compared << " graphs compared, " << rewritten << " of them made cheaper");
+  MESSAGE(compared << " graphs compared, " << rewritten << " made cheaper, " << cut_short << " stopped by a limit");
+  CHECK(cut_short <= compared / 100);
   CHECK(rewritten > cases / 4);
 }
 
