@@ -54,6 +54,12 @@ double reducing_seconds(const AxisSplit& x, const Machine& machine) {
   return x.outer * vectors / machine.window_rate;
 }
 
+// A reduction down wide columns reads many rows at once, which hardware prefetches less well than one stream.
+double prefetch_delay(const Step& step, double bytes, double traffic, const Machine& machine) {
+  const bool down_columns = std::holds_alternative<Reduce>(step.work) && step.reads[0].shape[2] > 4 * lanes_of(machine);
+  return down_columns ? 0.5 * std::max(traffic - bytes / machine.near_cache_bandwidth, 0.0) : 0;
+}
+
 struct Effort {
   double flops = 0;
   double seconds = 0;
@@ -266,8 +272,9 @@ KernelEstimate Pricer::price(const Step& step) const {
         loop_seconds(loop->program, rows, loop->columns, machine_) + loop->streams.size() / machine_.element_rate;
     for (const Stream& stream : loop->streams) count(stream.buffer, stream_bytes(stream));
   }
-  const double traffic = traffic_seconds(lasting, lasting_bytes_ + passing, machine_) +
-                         traffic_seconds(passing, lasting + passing, machine_);
+  double traffic = traffic_seconds(lasting, lasting_bytes_ + passing, machine_) +
+                   traffic_seconds(passing, lasting + passing, machine_);
+  traffic += prefetch_delay(step, lasting + passing, traffic, machine_);
   const KernelEstimate window = step.window ? price(*step.window) : KernelEstimate{};
   return {.flops = effort.flops + window.flops,
           .bytes = lasting + passing + window.bytes,
