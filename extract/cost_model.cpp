@@ -71,11 +71,9 @@ double CostModel::total(const Graph& graph) const {
     is_stored[index_of(id)] = true;
   };
   for (const Node& node : graph.nodes()) {
+    if (!is_live(node, live)) continue;
     ValueIds results = node.results;
     results.erase(std::remove(results.begin(), results.end(), kNoValue), results.end());
-    if (!node.side_effect &&
-        std::none_of(results.begin(), results.end(), [&](ValueId id) { return live[index_of(id)]; }))
-      continue;
     NominalUse nominal_use(node.op_name(), node.op, node.attributes, results.empty() ? Type() : graph.type(results[0]));
     bool constant = node.op != nullptr && !node.side_effect;
     for (const ValueId id : node.operands) {

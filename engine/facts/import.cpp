@@ -46,16 +46,12 @@ void TensorEGraph::import_node(const Node& node, size_t index, const std::vector
 }
 
 // Hashconsing may give several values one class. It is inner only if each of them is.
-void TensorEGraph::mark_inner_classes() {
+void TensorEGraph::mark_inner_classes(const std::vector<bool>& live) {
   const Graph& graph = *source_;
   std::vector<uint8_t> foreign_or_repeated(graph.values().size());
   std::vector<bool> read(graph.values().size());
   for (const Node& node : graph.nodes()) {
-    if (!node.side_effect && std::all_of(node.results.begin(), node.results.end(), [&](ValueId result) {
-          return result == kNoValue || class_of(result) == kNoClass;
-        })) {
-      continue;
-    }
+    if (!is_live(node, live)) continue;
     for (const ValueId operand : node.operands) {
       if (operand == kNoValue) continue;
       const Node* producer = graph.producer(operand);
@@ -100,13 +96,10 @@ void TensorEGraph::import_graph() {
   }
   for (size_t index = 0; index < graph.nodes().size(); ++index) {
     const Node& node = graph.nodes()[index];
-    const auto is_live = [&](ValueId result) { return result != kNoValue && live[index_of(result)]; };
-    if (node.side_effect || std::any_of(node.results.begin(), node.results.end(), is_live)) {
-      import_node(node, index, live);
-    }
+    if (is_live(node, live)) import_node(node, index, live);
   }
   for (const Output& output : graph.outputs()) add_output(output.name, import_operand(output.value));
-  mark_inner_classes();
+  mark_inner_classes(live);
   mark_watched_classes();
   egraph_.rebuild();
 }

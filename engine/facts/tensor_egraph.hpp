@@ -136,7 +136,7 @@ class TensorEGraph : private Analysis {
   void import_graph();
   ClassId import_operand(ValueId value);
   void import_node(const Node& node, size_t index, const std::vector<bool>& live);
-  void mark_inner_classes();
+  void mark_inner_classes(const std::vector<bool>& live);
   void mark_watched_classes();
 
   // analysis.cpp

@@ -2,13 +2,14 @@
 
 namespace satura {
 
-GraphCopier::GraphCopier(const Graph& source, bool declare_parameters)
+GraphCopier::GraphCopier(const Graph& source, Declare declare)
     : source_(source), copies_(source.values().size(), kNoValue) {
   target_.origin = source.origin;
+  if (declare == kNothing) return;
   for (const ValueId id : source.inputs()) {
     replace(id, target_.add_input(source[id].name, source.type(id), source[id].initial));
   }
-  if (!declare_parameters) return;
+  if (declare == kInputs) return;
   for (const ValueId id : source.parameters()) replace(id, target_.add_parameter(source[id].name, source[id].initial));
 }
 
@@ -18,10 +19,13 @@ ValueId GraphCopier::operator[](ValueId value) {
   return copies_[index_of(value)];
 }
 
-void GraphCopier::copy(const Node& node) {
+ValueIds GraphCopier::operands_of(const Node& node) {
   ValueIds operands;
   for (const ValueId operand : node.operands) operands.push_back((*this)[operand]);
-  const ValueIds results = target_.add_like(node, std::move(operands));
+  return operands;
+}
+
+void GraphCopier::replace_results(const Node& node, const ValueIds& results) {
   for (size_t i = 0; i < results.size(); ++i) {
     if (node.results[i] == kNoValue) continue;
     replace(node.results[i], results[i]);

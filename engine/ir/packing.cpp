@@ -14,7 +14,10 @@ namespace {
 class ParameterPacker {
  public:
   explicit ParameterPacker(const Graph& graph)
-      : graph_(graph), copier_(graph, false), is_bundle_(graph.values().size()), places_(graph.values().size()) {
+      : graph_(graph),
+        copier_(graph, GraphCopier::kInputs),
+        is_bundle_(graph.values().size()),
+        places_(graph.values().size()) {
     for (const ValueId id : graph.parameters()) {
       is_bundle_[index_of(id)] = true;
       taken_names_.insert(graph[id].name);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "engine/ir/copier.hpp"
 #include "engine/ir/error.hpp"
 
 namespace satura {
@@ -99,21 +100,19 @@ std::vector<bool> shape_deciding_values(const Graph& graph) {
   return deciding;
 }
 
-class GraphCopier {
+class GraphEditor {
  public:
-  GraphCopier(const Graph& from, const GraphEdits& edits)
-      : from_(from), edits_(edits), copies_(from.values().size(), kNoValue) {}
+  GraphEditor(const Graph& from, const GraphEdits& edits)
+      : from_(from), edits_(edits), copier_(from, GraphCopier::kNothing), to_(copier_.target()) {}
 
   Graph copy() && {
-    to_.origin = from_.origin;
-    for (const ValueId id : from_.inputs()) copies_[index_of(id)] = copy_input(from_[id]);
+    for (const ValueId id : from_.inputs()) copier_.replace(id, copy_input(from_[id]));
     for (const ValueId id : from_.parameters())
-      copies_[index_of(id)] = to_.add_parameter(from_[id].name, from_[id].initial);
+      copier_.replace(id, to_.add_parameter(from_[id].name, from_[id].initial));
     for (const Node& node : from_.nodes()) {
       if (edits_.live.empty() || is_live(node, edits_.live)) copy_node(node);
     }
-    for (const Output& output : from_.outputs()) to_.add_output(output.name, copy_of(output.value));
-    return std::move(to_);
+    return copier_.finish();
   }
 
  private:
@@ -126,23 +125,9 @@ class GraphCopier {
     return constant == edits_.constants.end() ? id : to_.add_constant(constant->second);
   }
 
-  // Constants are copied when first read.
-  ValueId copy_of(ValueId id) {
-    if (id == kNoValue) return id;
-    ValueId& copy = copies_[index_of(id)];
-    if (copy == kNoValue) copy = to_.add_constant(from_[id].info.value, from_[id].name);
-    return copy;
-  }
-
   void copy_node(const Node& node) {
-    ValueIds operands;
-    for (const ValueId operand : node.operands) operands.push_back(copy_of(operand));
     try {
-      const ValueIds results = add_copy(node, std::move(operands));
-      for (size_t i = 0; i < results.size(); ++i) {
-        copies_[index_of(node.results[i])] = results[i];
-        to_.set_name(results[i], from_[node.results[i]].name);
-      }
+      copier_.replace_results(node, add_copy(node, copier_.operands_of(node)));
     } catch (const Error& error) {
       throw error.at(describe(from_, node));
     }
@@ -179,8 +164,8 @@ class GraphCopier {
 
   const Graph& from_;
   const GraphEdits& edits_;
-  Graph to_;
-  std::vector<ValueId> copies_;
+  GraphCopier copier_;
+  Graph& to_;
 };
 
 }  // namespace
@@ -202,10 +187,10 @@ std::vector<bool> live_values(const Graph& graph) {
   return live;
 }
 
-Graph without_dead_code(const Graph& graph) { return GraphCopier(graph, {.live = live_values(graph)}).copy(); }
+Graph without_dead_code(const Graph& graph) { return GraphEditor(graph, {.live = live_values(graph)}).copy(); }
 
 Graph with_shapes(const Graph& graph, const InputShapes& shapes) {
-  return GraphCopier(graph, {.shapes = shapes, .sizes = sizes_from(graph, shapes)}).copy();
+  return GraphEditor(graph, {.shapes = shapes, .sizes = sizes_from(graph, shapes)}).copy();
 }
 
 void check_feeds(const Graph& graph, const Feeds& feeds) {
@@ -246,7 +231,7 @@ Graph specialize(const Graph& graph, const Feeds& feeds) {
     if (fed == feeds.end() || edits.evaluated[index_of(id)]) edits.constants.emplace(input.name, value);
   }
   edits.sizes = sizes_from(graph, edits.shapes);
-  return GraphCopier(graph, edits).copy();
+  return GraphEditor(graph, edits).copy();
 }
 
 }  // namespace satura
