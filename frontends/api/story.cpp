@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
-#include <set>
 #include <unordered_map>
 
 #include "engine/ir/packing.hpp"
@@ -138,24 +137,6 @@ StoryJson graph_json(const Graph& given, double cost, MathLevel level) {
   return entry;
 }
 
-// A proof takes the operands under a repeated pattern as given, so it misses the scalar rules that prepared them.
-// Those that built part of the result come first.
-std::vector<std::string> rules_behind(const Optimized& result, const NodeChoice& chosen) {
-  const EGraph& egraph = result.saturation->tensors().egraph();
-  std::set<std::string_view> makers;
-  for (const NodeId node : chosen) {
-    if (node != kNoNode) makers.insert(egraph.history().name(egraph.history().of(node).cause));
-  }
-  const std::vector<std::string> proved = needed_rules(result);
-  std::vector<std::string> names;
-  for (const auto& rule : result.saturation->options().rules.rules()) {
-    if (rule->phase == Phase::Main || !makers.contains(rule->name)) continue;
-    if (std::ranges::count(proved, rule->name) == 0) names.push_back(rule->name);
-  }
-  names.insert(names.end(), proved.begin(), proved.end());
-  return names;
-}
-
 DumpContent dump_content(const Saturation& saturation, const RunReport& run, const CostModel& model) {
   const TensorEGraph& tensors = saturation.tensors();
   DumpContent content{tensors.egraph(), run};
@@ -203,7 +184,7 @@ std::string dump_json(const Optimized& result, const CostModel& model) {
   content.chosen = [&](ClassId id) { return chosen[index_of(id)]; };
   content.add_story = [&, common = content.add_story](StoryJson& story) {
     common(story);
-    if (result.saturation->options().trace) story["needed_rules"] = rules_behind(result, chosen);
+    if (result.saturation->options().trace) story["needed_rules"] = needed_rules(result);
     const MathLevel level = result.saturation->tensors().level();
     story["graphs"] = {{"before", graph_json(result.saturation->input(), result.cost_before, level)},
                        {"after", graph_json(result.graph, result.cost_after, level)}};

@@ -56,7 +56,7 @@ BoundForm::Anchor BoundForm::lower(const TensorPattern& part) {
 }
 
 // Repeats come last, since they may use variables that the rest of the pattern binds.
-bool BoundForm::bind(const Match& match, Bindings& bindings, size_t& flattened_terms) const {
+bool BoundForm::bind(const Match& match, Bindings& bindings, Application& application) const {
   Binder binder(tensors_, *likeness_, bindings, rule_.phase != Phase::Share);
   SmallVector<std::pair<const Anchor*, NodeId>, 8> pending;
   SmallVector<const Anchor*, 2> with_repeats;
@@ -77,7 +77,8 @@ bool BoundForm::bind(const Match& match, Bindings& bindings, size_t& flattened_t
   for (const Anchor* anchor : with_repeats) {
     if (!binder.bind_operands(*anchor->part, match.node(anchor->id))) return false;
   }
-  flattened_terms = binder.flattened_terms();
+  application.flattened_terms = binder.flattened_terms();
+  application.premises = binder.take_premises();
   return true;
 }
 
@@ -104,7 +105,7 @@ Application BoundForm::apply(const Match& match) const {
   Application application;
   Bindings bindings(form_.variables.size());
   try {
-    if (!bind(match, bindings, application.flattened_terms)) return application;
+    if (!bind(match, bindings, application)) return application;
   } catch (const TypeError& error) {
     throw error_at(rule_.location, error.what());
   }
@@ -126,9 +127,9 @@ Application BoundForm::apply(const Match& match) const {
 }
 
 Outcome BoundForm::commit(const Match& match) const {
-  const Application application = apply(match);
+  Application application = apply(match);
   if (application.equations.empty()) return Outcome::refuse(application.refusal);
-  Outcome outcome;
+  Outcome outcome{.premises = std::move(application.premises)};
   outcome.classes.assign(roots_.size(), kNoClass);
   for (size_t i = 0; i < application.equations.size(); ++i) {
     const auto& [id, term] = application.equations[i];

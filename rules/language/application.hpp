@@ -19,6 +19,7 @@ struct Application {
   std::vector<Equation> equations;  // none if it was refused
   uint32_t refusal = 0;             // an index into refusal_reasons
   size_t flattened_terms = 0;
+  std::vector<NodeId> premises;  // as in Outcome
 };
 
 // Why a rule may refuse a match, in the order in which it asks. Reports count refusals by these indices.
@@ -46,7 +47,7 @@ class BoundForm {
   };
 
   Anchor lower(const TensorPattern& part);
-  bool bind(const Match& match, Bindings& bindings, size_t& flattened_terms) const;
+  bool bind(const Match& match, Bindings& bindings, Application& application) const;
   void conclude(std::span<const ClassId> selves, Bindings& bindings, Application& application) const;
 
   const Rule& rule_;

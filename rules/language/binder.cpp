@@ -101,9 +101,13 @@ bool Binder::search(const TensorPattern& pattern, ClassId id, NodeId parent, con
     return false;
   }
   if (tensors_.facts(id).is_constant()) return false;
+  const size_t earlier = premises_.size();
   for (const NodeId node : egraph_.nodes(id)) {
-    if (tensors_.op(node) == pattern.op && bind_head(pattern, node) && search_node(pattern, node, found)) return true;
+    if (tensors_.op(node) != pattern.op) continue;
+    premises_.push_back(node);
+    if (bind_head(pattern, node) && search_node(pattern, node, found)) return true;
     undo_to(mark);
+    premises_.resize(earlier);
   }
   return false;
 }

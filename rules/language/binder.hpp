@@ -29,11 +29,14 @@ class Binder {
   bool bind_operands(const TensorPattern& pattern, NodeId node);
   // The operands of the largest `flat` pattern that was bound.
   size_t flattened_terms() const { return flattened_terms_; }
+  // The nodes that were matched under repeats, each before those under it.
+  std::vector<NodeId> take_premises() { return std::move(premises_); }
 
  private:
   struct Repeat {
     size_t operand;
     Datum::List values;  // of the pattern's sequences, then of its shared variables
+    SmallVector<NodeId, 2> nodes;
   };
 
   // binder.cpp
@@ -49,7 +52,7 @@ class Binder {
 
   // repeats.cpp
   bool search_repeats(const TensorPattern& pattern, NodeId node, const Found& found);
-  std::vector<ClassId> flatten(NodeId root) const;
+  std::vector<ClassId> flatten(NodeId root);
   std::optional<std::vector<Repeat>> largest_group(const TensorPattern& parent, const TensorPattern& repeated,
                                                    std::span<const ClassId> ids, NodeId node);
   void sort_terms(const TensorPattern& repeated, std::vector<Repeat>& repeats);
@@ -62,6 +65,7 @@ class Binder {
   Bindings& bindings_;
   bool only_active_;
   std::vector<Slot> trail_;
+  std::vector<NodeId> premises_;
   size_t flattened_terms_ = 0;
 };
 

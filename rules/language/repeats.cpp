@@ -33,7 +33,7 @@ void sort_by_key(std::vector<T>& items, KeyOf key_of) {
 
 // Only a sum's root is flattened, and only through partial sums that nothing else reads. Flattening every prefix would
 // take quadratic time.
-std::vector<ClassId> Binder::flatten(NodeId root) const {
+std::vector<ClassId> Binder::flatten(NodeId root) {
   std::vector<ClassId> terms;
   std::vector<ClassId> pending;
   std::unordered_set<ClassId> opened = {egraph_.class_of(root)};
@@ -51,6 +51,7 @@ std::vector<ClassId> Binder::flatten(NodeId root) const {
         if (egraph_.op(node) == egraph_.op(root)) partial = std::min(partial, node);
       }
     }
+    if (partial != kNoNode) premises_.push_back(partial);
     partial != kNoNode ? open(partial) : terms.push_back(id);
   }
   return terms;
@@ -66,8 +67,9 @@ std::optional<std::vector<Binder::Repeat>> Binder::largest_group(const TensorPat
   Likeness::Key key;
   size_t operand = 0;
   size_t largest = 0;
+  const auto earlier = static_cast<ptrdiff_t>(premises_.size());
   const Found record = [&] {
-    Repeat repeat{operand};
+    Repeat repeat{.operand = operand, .nodes = {premises_.begin() + earlier, premises_.end()}};
     for (const Slot slot : repeated.sequences) repeat.values.push_back(bindings_[slot]);
     key.clear();
     if (partition) {
@@ -105,6 +107,7 @@ void Binder::sort_terms(const TensorPattern& repeated, std::vector<Repeat>& repe
 }
 
 bool Binder::bind_sequences(const TensorPattern& repeated, std::span<const Repeat> repeats) {
+  for (const Repeat& repeat : repeats) premises_.insert(premises_.end(), repeat.nodes.begin(), repeat.nodes.end());
   for (size_t i = 0; i < repeated.sequences.size(); ++i) {
     Datum::List sequence;
     sequence.reserve(repeats.size());
@@ -154,6 +157,7 @@ bool Binder::search_repeats(const TensorPattern& pattern, NodeId node, const Fou
 
   const Found bind_middle = [&] {
     const size_t mark = trail_.size();
+    const size_t earlier = premises_.size();
     auto repeats = largest_group(pattern, *repeated, middle, node);
     if (repeats && flat) sort_terms(*repeated, *repeats);
     if (repeats && bind_sequences(*repeated, *repeats) && (!partition || bind_rest(pattern, middle, *repeats)) &&
@@ -161,6 +165,7 @@ bool Binder::search_repeats(const TensorPattern& pattern, NodeId node, const Fou
       return true;
     }
     undo_to(mark);
+    premises_.resize(earlier);
     return false;
   };
   return search_each(operands.first(before), ids.first(before), node,

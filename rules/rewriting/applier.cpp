@@ -25,7 +25,7 @@ std::optional<uint32_t> Applier::apply(std::span<const uint32_t> words) {
     throw Error("its action must return one class for each pattern on the left");
   }
   for (size_t root = 0; root < outcome.classes.size(); ++root) {
-    if (outcome.classes[root] != kNoClass) merge_root(match, root, outcome.classes[root], trail);
+    if (outcome.classes[root] != kNoClass) merge_root(match, root, outcome, trail);
   }
   return std::nullopt;
 }
@@ -45,11 +45,12 @@ Outcome Applier::add_right_side(const Match& match) {
   return outcome;
 }
 
-void Applier::merge_root(const Match& match, size_t root, ClassId result, std::span<const NodeId> trail) {
+void Applier::merge_root(const Match& match, size_t root, const Outcome& outcome, std::span<const NodeId> trail) {
+  const ClassId result = outcome.classes[root];
   if (egraph_.proofs() == nullptr) {
     egraph_.merge(match.root(root), result);
   } else if (egraph_.find(result) != egraph_.find(match.root(root))) {
-    const std::vector<WitnessId> left = left_witnesses(egraph_, rewrite_.left, match);
+    const std::vector<WitnessId> left = left_witnesses(egraph_, rewrite_.left, match, outcome.premises);
     egraph_.merge(left[index_of(rewrite_.left.roots()[root])],
                   rewrite_.action ? traced_witness(egraph_, left, trail, result)
                                   : right_witness(egraph_, rewrite_, left, right_nodes_, root));

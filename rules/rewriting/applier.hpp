@@ -14,7 +14,7 @@ class Applier {
 
  private:
   Outcome add_right_side(const Match& match);
-  void merge_root(const Match& match, size_t root, ClassId result, std::span<const NodeId> trail);
+  void merge_root(const Match& match, size_t root, const Outcome& outcome, std::span<const NodeId> trail);
 
   EGraph& egraph_;
   const Rewrite& rewrite_;

@@ -5,9 +5,34 @@
 namespace satura::matching {
 namespace {
 
+// The terms that stand for some classes.
+class KnownTerms {
+ public:
+  explicit KnownTerms(EGraph& egraph) : egraph_(egraph), proofs_(*egraph.proofs()) {}
+
+  void offer(WitnessId witness) { known_.emplace(egraph_.class_of(proofs_.node(witness)), witness); }
+
+  WitnessId of(ClassId id) const {
+    const auto found = known_.find(egraph_.find(id));
+    return found != known_.end() ? found->second : proofs_.of(id);
+  }
+
+  // The node over the known terms, which then stands for its class.
+  WitnessId build(NodeId node) {
+    std::vector<WitnessId> children;
+    for (const ClassId child : egraph_.children(node)) children.push_back(of(child));
+    return known_[egraph_.class_of(node)] = proofs_.variant(egraph_, node, children);
+  }
+
+ private:
+  EGraph& egraph_;
+  Proofs& proofs_;
+  std::unordered_map<ClassId, WitnessId> known_;
+};
+
 template <class NodeOfPart, class WitnessOfVariable>
 std::vector<WitnessId> instantiate(EGraph& egraph, const Pattern& pattern, NodeOfPart node_of,
-                                   WitnessOfVariable witness_of) {
+                                   WitnessOfVariable witness_of, KnownTerms* premises = nullptr) {
   Proofs& proofs = *egraph.proofs();
   std::vector<WitnessId> witnesses;
   std::vector<WitnessId> children;
@@ -18,7 +43,9 @@ std::vector<WitnessId> instantiate(EGraph& egraph, const Pattern& pattern, NodeO
     switch (part.kind) {
       case Pattern::Kind::Variable: witnesses.push_back(witness_of(part.variable)); break;
       case Pattern::Kind::Node: witnesses.push_back(proofs.variant(egraph, node, children)); break;
-      case Pattern::Kind::AnyArity: witnesses.push_back(proofs.of(node)); break;
+      case Pattern::Kind::AnyArity:
+        witnesses.push_back(premises != nullptr ? premises->build(node) : proofs.of(node));
+        break;
     }
   }
   return witnesses;
@@ -39,10 +66,17 @@ WitnessId variable_witness(const EGraph& egraph, const Pattern& left, const Matc
 
 }  // namespace
 
-std::vector<WitnessId> left_witnesses(EGraph& egraph, const Pattern& left, const Match& match) {
-  return instantiate(
+std::vector<WitnessId> left_witnesses(EGraph& egraph, const Pattern& left, const Match& match,
+                                      std::span<const NodeId> premises) {
+  KnownTerms known(egraph);
+  std::vector<WitnessId> below;
+  for (auto node = premises.rbegin(); node != premises.rend(); ++node) below.push_back(known.build(*node));
+  std::vector<WitnessId> witnesses = instantiate(
       egraph, left, [&](PatternId part) { return match.node(part); },
-      [&](uint32_t variable) { return variable_witness(egraph, left, match, variable); });
+      [&](uint32_t variable) { return variable_witness(egraph, left, match, variable); },
+      premises.empty() ? nullptr : &known);
+  witnesses.insert(witnesses.end(), below.begin(), below.end());
+  return witnesses;
 }
 
 WitnessId right_witness(EGraph& egraph, const Rewrite& rewrite, std::span<const WitnessId> left,
@@ -55,20 +89,10 @@ WitnessId right_witness(EGraph& egraph, const Rewrite& rewrite, std::span<const 
 
 WitnessId traced_witness(EGraph& egraph, std::span<const WitnessId> left, std::span<const NodeId> trail,
                          ClassId result) {
-  Proofs& proofs = *egraph.proofs();
-  std::unordered_map<ClassId, WitnessId> known;
-  for (const WitnessId witness : left) known.emplace(egraph.class_of(proofs.node(witness)), witness);
-  const auto witness_of = [&](ClassId id) {
-    const auto found = known.find(egraph.find(id));
-    return found != known.end() ? found->second : proofs.of(id);
-  };
-  std::vector<WitnessId> children;
-  for (const NodeId node : trail) {
-    children.clear();
-    for (const ClassId child : egraph.children(node)) children.push_back(witness_of(child));
-    known[egraph.class_of(node)] = proofs.variant(egraph, node, children);
-  }
-  return witness_of(result);
+  KnownTerms known(egraph);
+  for (const WitnessId witness : left) known.offer(witness);
+  for (const NodeId node : trail) known.build(node);
+  return known.of(result);
 }
 
 }  // namespace satura::matching

@@ -7,8 +7,9 @@
 
 namespace satura::matching {
 
-// One for each part of the left side.
-std::vector<WitnessId> left_witnesses(EGraph& egraph, const Pattern& left, const Match& match);
+// One for each part of the left side, and then some for the terms under its any-arity nodes.
+std::vector<WitnessId> left_witnesses(EGraph& egraph, const Pattern& left, const Match& match,
+                                      std::span<const NodeId> premises);
 
 // Root number `root` of a plain right side, whose parts were added as `nodes`.
 WitnessId right_witness(EGraph& egraph, const Rewrite& rewrite, std::span<const WitnessId> left,

@@ -19,6 +19,8 @@ struct Outcome {  // NOLINT(bugprone-exception-escape): moving a small_vector ne
   // One for each left root, to be merged with it; kNoClass leaves a root alone. Empty for a refusal.
   boost::container::small_vector<ClassId, 2> classes;
   uint32_t refusal = 0;
+  // For proofs: the nodes that the action matched by itself under any-arity nodes, each before those under it.
+  std::vector<NodeId> premises;
 };
 
 // A right side that is computed. It always runs on the runner's own thread, in an order that the input alone decides.

@@ -176,6 +176,14 @@ TEST_CASE("a sum of one scalar many times over adds no node for each term") {
   check_equivalent(graph, result.graph);
 }
 
+TEST_CASE("an explanation includes the rules that prepared the operands of a repeated pattern") {
+  ScalarGraph g(false);
+  const auto rules = needed_rules(optimize(g.finish(g.array(perceptron(g))), {.trace = true}));
+  for (const char* name : {"sum-into-dot", "array-of-indexes", "dots-into-matmul", "lift-unary"}) {
+    CHECK_MESSAGE(std::count(rules.begin(), rules.end(), name) == 1, name);
+  }
+}
+
 TEST_CASE("a traced run gives the same graph as one that moves to a fresh e-graph") {
   ScalarGraph g(false);
   const Vector x = g.input("x", 100);
