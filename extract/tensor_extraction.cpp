@@ -1,9 +1,10 @@
 #include "extract/tensor_extraction.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <unordered_set>
 
 namespace satura {
@@ -171,7 +172,13 @@ Extraction extract(const TensorEGraph& tensors, const CostModel& model, const ex
     } catch (const extraction::NoFiniteTerm&) {  // when two nodes become alike, the retired one may be the survivor
     }
   }
-  throw Error("every form of the graph holds an operator to which the cost model gives an infinite cost");
+  std::set<std::string_view> forbidden;
+  for (const NodeId node : tensors.egraph().nodes()) {
+    if (std::isinf(price_of(tensors, node, model).cost)) forbidden.insert(tensors.op(node)->name);
+  }
+  throw Error(
+      fmt::format("every form of the graph holds an operator to which the cost model gives an infinite cost: {}",
+                  fmt::join(forbidden, ", ")));
 }
 
 }  // namespace satura

@@ -110,7 +110,8 @@ std::vector<Rewrite> RuleSet::rewrites(TensorEGraph& tensors, Phase phase) const
       rewrites.push_back({.name = rule->name,
                           .left = action->form().pattern(),
                           .action = action,
-                          .incremental = action->form().is_incremental()});
+                          .incremental = action->form().is_incremental(),
+                          .reversed = form.reversed});
     }
   }
   return rewrites;

@@ -22,6 +22,7 @@ NETWORKS = "resnet18 mobilenet_v2 squeezenet1_1 encoder tiny_gpt minilm resnet50
 CHAINS = "tanh_chain_256k tanh_chain_16m long_chain_256k long_chain_16m"
 WORKLOADS = [*NETWORKS.split(), *CHAINS.split()]
 MOST_ERROR = 2e-4
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the peer's processes
 
 
 def install_peer() -> str:

@@ -35,7 +35,9 @@ def perceptron(sizes: Sequence[int]) -> dict[str, Any]:
 
     values = [node("Index", "x", index=i) for i in range(sizes[0])]
     for depth, width in enumerate(sizes[1:], 2):
-        sums = [total([weight(len(values)), *(node("Mul", weight(len(values)), x) for x in values)]) for _ in range(width)]
+        sums = [
+            total([weight(len(values)), *(node("Mul", weight(len(values)), x) for x in values)]) for _ in range(width)
+        ]
         values = sums if depth == len(sizes) else [node("Relu", value) for value in sums]
     loss = total([node("Pow", value, 2) for value in values])
     return {"inputs": [{"name": "x", "shape": sizes[:1]}], "parameters": parameters, "nodes": nodes, "outputs": [loss]}
@@ -74,7 +76,9 @@ def main() -> None:
             show(program, f"{name}.json", Path(__file__).with_name(f"{name}.json"), output)
         network.write_text(json.dumps(perceptron([784, 50, 10])))
         show(program, "scalar 784-50-10 perceptron", network, output)
-        print(f"\nThe perceptron's loss and all its gradients take {microseconds(program, network, '--grad'):.1f} us a step.")
+        print(
+            f"\nThe perceptron's loss and all its gradients take {microseconds(program, network, '--grad'):.1f} us a step."
+        )
 
 
 if __name__ == "__main__":

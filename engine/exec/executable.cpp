@@ -28,11 +28,6 @@ void require_runnable(const exec::Plan& plan) {
   }
 }
 
-struct ScheduledKernel {
-  exec::Kernel kernel;
-  int parts;
-};
-
 }  // namespace
 
 struct Workspace::State {
@@ -48,6 +43,11 @@ Workspace& Workspace::operator=(Workspace&&) noexcept = default;
 Workspace::~Workspace() = default;
 
 struct Executable::State {
+  struct ScheduledKernel {
+    exec::Kernel kernel;
+    int parts;
+  };
+
   std::vector<Type> argument_types;
   std::vector<Type> output_types;
   std::vector<exec::BufferId> arguments;

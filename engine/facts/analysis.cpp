@@ -52,7 +52,7 @@ Learned TensorEGraph::join(const EGraph& /*egraph*/, ClassId kept, ClassId absor
   const bool first_learned = learn(into.facts, from.facts);
   const bool second_learned = learn(from.facts, into.facts) || from.facts.type() != into.facts.type();
   into.inner = into.inner && from.inner;
-  into.watched = into.watched || from.watched;
+  into.watch = std::max(into.watch, from.watch);
   into.source = std::min(into.source, from.source);
   from = {};
   return swapped ? Learned{second_learned, first_learned} : Learned{first_learned, second_learned};

@@ -76,8 +76,11 @@ void TensorEGraph::mark_watched_classes() {
     const auto children = egraph_.children(node);
     if (op(node) == nullptr || children.empty()) continue;
     const ClassId id = egraph_.class_of(node);
-    if (watches_operands(*op(node), facts(children[0]).type().dtype, facts(id).type().dtype, is_watched(id))) {
-      for (const ClassId child : children) data(child).watched = true;
+    const auto operands = operand_facts(node);
+    for (size_t i = 0; i < children.size(); ++i) {
+      Watch& own = data(children[i]).watch;
+      own = std::max(
+          own, watch_on_operand(*op(node), {operands.data(), operands.size()}, i, facts(id).type().dtype, watch(id)));
     }
   }
 }

@@ -24,13 +24,6 @@ std::string literal_label(const Tensor& value) {
 
 OpId op_id(const Operator& op) { return OpId{kFirstOperator + static_cast<uint32_t>(&op - operators().data())}; }
 
-bool watches_operands(const Operator& op, DType operand, DType result, bool result_watched) {
-  if (result_watched && op.family != Family::Product) return true;
-  if (!is_float(operand)) return false;
-  constexpr std::string_view kDiscontinuous[] = {"IsNaN", "IsInf", "Floor", "Ceil", "Round", "Mod", "Equal"};
-  return std::count(kDiscontinuous, std::end(kDiscontinuous), op.name) != 0 || (op.name == "Cast" && !is_float(result));
-}
-
 TensorEGraph::TensorEGraph(std::shared_ptr<const Graph> source, MathLevel level, bool proofs)
     : source_(std::move(source)), level_(level), egraph_(this) {
   if (proofs) egraph_.record_proofs();
@@ -132,17 +125,19 @@ ClassId TensorEGraph::add_leaf(NodeKind kind, uint32_t payload, const Facts& fac
   return add_node(OpId{static_cast<uint32_t>(kind)}, payload, children, facts);
 }
 
-ClassId TensorEGraph::add(const Term& term, bool watched) {
+ClassId TensorEGraph::add(const Term& term, Watch watch) {
   if (!term.draft) return term.id;
   const Draft& draft = *term.draft;
   if (draft.op == nullptr) return add_leaf(NodeKind::Literal, constants_.intern(draft.facts.info.value), draft.facts);
-  const bool watches = !draft.operands.empty() && watches_operands(*draft.op, facts(draft.operands[0]).type().dtype,
-                                                                   draft.facts.type().dtype, watched);
+  SmallVector<const Facts*, 4> known;
+  for (const Term& operand : draft.operands) known.push_back(&facts(operand));
   SmallVector<ClassId, 4> children;
   for (const Term& operand : draft.operands) {
     const size_t first_new = egraph_.class_bound();
-    const ClassId child = children.emplace_back(add(operand, watches));
-    data(child).watched |= watches;
+    const Watch passed =
+        watch_on_operand(*draft.op, {known.data(), known.size()}, children.size(), draft.facts.type().dtype, watch);
+    const ClassId child = children.emplace_back(add(operand, passed));
+    data(child).watch = std::max(data(child).watch, passed);
     if (index_of(child) >= first_new) data(child).inner = operand.draft->op == draft.op;
   }
   const uint32_t payload = draft.attributes.empty() ? 0 : attributes_.intern(draft.attributes);

@@ -7,6 +7,7 @@
 #include "engine/egraph/egraph.hpp"
 #include "engine/facts/facts.hpp"
 #include "engine/facts/pool.hpp"
+#include "engine/facts/watch.hpp"
 #include "engine/ir/graph.hpp"
 
 namespace satura {
@@ -22,8 +23,6 @@ enum class NodeKind : uint8_t {
 };
 
 OpId op_id(const Operator& op);
-// Whether the operator's operands are watched (see TensorEGraph::is_watched), given whether its result is.
-bool watches_operands(const Operator& op, DType operand, DType result, bool result_watched);
 
 struct Draft;
 
@@ -86,9 +85,7 @@ class TensorEGraph : private Analysis {
   NodeId definition(ClassId id) const { return data(id).definition; }
   // Whether the class's only reader has the same operator, as with the partial sums of a long sum.
   bool is_inner(ClassId id) const { return data(id).inner; }
-  // Whether an operator such as IsNaN or Floor would turn a small change of the value, or a lost NaN, into a large one.
-  // The search for such a reader stops at matrix products, whose rounding is free anyway.
-  bool is_watched(ClassId id) const { return data(id).watched; }
+  Watch watch(ClassId id) const { return data(id).watch; }
   // The name that the source gives the class's value, if any.
   std::string_view name(ClassId id) const;
 
@@ -103,7 +100,7 @@ class TensorEGraph : private Analysis {
   Term draft(const Operator& op, Attributes attributes, std::vector<Term> operands) const;
   // `scalar` in every place of a static shape.
   Term draft_splat(const Tensor& scalar, const Shape& shape) const;
-  ClassId add(const Term& term, bool watched = false);
+  ClassId add(const Term& term, Watch watch = Watch::None);
   // Whether the class already holds the term, but for the values of constants. Adding it would gain nothing, and
   // cycles such as x*2*0.5 would breed constants without end.
   bool holds_like(ClassId id, const Term& term) const;
@@ -122,7 +119,7 @@ class TensorEGraph : private Analysis {
     uint32_t defined_at = UINT32_MAX;  // a definition's operands were defined earlier
     ValueId source = kNoValue;
     bool inner = false;
-    bool watched = false;
+    Watch watch = Watch::None;
   };
 
   const ClassData& data(ClassId id) const { return classes_[index_of(egraph_.find(id))]; }

@@ -142,7 +142,7 @@ class Comparer {
     const Graph as_run = result.graph.parameters().empty() ? result.graph : pack_parameters(result.graph).graph;
     result.operators = result.graph.nodes().size();
     result.flops = flops_model()->total(as_run);
-    for (const KernelEstimate& kernel : estimate_kernels(as_run, {}, options_.optimization.math == MathLevel::Exact)) {
+    for (const KernelEstimate& kernel : estimate_kernels(as_run, {}, options_.optimization.math != MathLevel::Real)) {
       ++result.kernels;
       result.bytes += kernel.bytes;
     }

@@ -73,7 +73,7 @@ Program::Program(Graph graph, const CompileOptions& options)
   for (const Output& output : graph.outputs().first(output_count))
     outputs_.push_back({output.name, graph.type(output.value)});
   executable_.emplace(std::move(graph),
-                      ExecOptions{.threads = options.threads, .exact = options.optimization.math == MathLevel::Exact});
+                      ExecOptions{.threads = options.threads, .exact = options.optimization.math != MathLevel::Real});
 }
 
 const Program::Parameter& Program::parameter(std::string_view name) const {

@@ -123,7 +123,7 @@ void add_listing(const Graph& graph, MathLevel level, StoryJson& entry) {
     entry["outputs"].push_back({{"name", name}, {"type", to_string(graph.type(value))}, {"value", place_of(value)}});
   }
   for (StoryJson& leaf : leaves) entry["values"].push_back(std::move(leaf));
-  for (const KernelEstimate& kernel : estimate_kernels(graph, {}, level == MathLevel::Exact)) {
+  for (const KernelEstimate& kernel : estimate_kernels(graph, {}, level != MathLevel::Real)) {
     entry["kernels"].push_back({{"name", kernel.name}, {"seconds", kernel.seconds}, {"values", kernel.nodes}});
   }
 }

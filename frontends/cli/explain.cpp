@@ -73,6 +73,7 @@ void print_steps(const std::string& output, const std::vector<RewriteStep>& step
 }
 
 int explain_graph(const ExplainFlags& flags) {
+  if (flags.graph.path.starts_with('(')) throw Error("explain takes a graph's file, or two terms");
   Options options = flags.graph.options();
   options.trace = true;
   const Optimized result = optimize(flags.graph.load(), options);

@@ -18,7 +18,8 @@ bool rewrites_once(Phase phase) { return phase == Phase::Flatten || phase == Pha
 // Rounding is free only in float32, and only where no reader would magnify it.
 bool admits(const TensorEGraph& tensors, ClassId id, MathLevel level) {
   const DType dtype = tensors.facts(id).type().dtype;
-  return level == MathLevel::Exact || (is_computable(dtype) && !(is_float(dtype) && tensors.is_watched(id)));
+  return level == MathLevel::Exact ||
+         (is_computable(dtype) && !(is_float(dtype) && tensors.watch(id) == Watch::Exactly));
 }
 
 }  // namespace
@@ -135,7 +136,7 @@ Outcome BoundForm::commit(const Match& match) const {
     const auto& [id, term] = application.equations[i];
     require_agreement(tensors_.facts(id), tensors_.facts(term), tensors_.level());
     if (tensors_.facts(id).is_constant() || tensors_.holds_like(id, term)) continue;
-    const ClassId added = tensors_.add(term, tensors_.is_watched(id));
+    const ClassId added = tensors_.add(term, tensors_.watch(id));
     if (form_.left[0].kind == TensorPattern::Kind::Element) {
       tensors_.egraph().merge(id, added);
       continue;

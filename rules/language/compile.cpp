@@ -58,7 +58,7 @@ RuleForm compile_form(const RuleSyntax& syntax, bool reversed, const Definitions
   const auto expanded = [&](const SExpr& source) { return definitions.expand(source, substitution); };
   Scope scope(definitions);
   if (syntax.derivative) scope.name_gradient();
-  RuleForm form;
+  RuleForm form{.reversed = reversed};
   for (const SExpr& left : reversed ? syntax.right : syntax.left) {
     form.left.push_back(compile_pattern(expanded(left), scope));
     if (form.left.back().kind == TensorPattern::Kind::Element && (syntax.left.size() > 1 || syntax.derivative)) {

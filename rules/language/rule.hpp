@@ -81,6 +81,7 @@ struct RuleForm {
   std::vector<Condition> conditions;
   std::vector<Expression> right;       // for each of the first left sides; of a derivative, for each operand
   std::vector<std::string> variables;  // the names, by Slot
+  bool reversed = false;
 };
 
 struct Rule {

@@ -41,6 +41,7 @@ const Operator& operator_at(const SExpr& name, const Scope& scope) {
   for (const auto& more : {function_names(), scope.definitions().names()}) {
     known.insert(known.end(), more.begin(), more.end());
   }
+  std::erase(known, name.text);  // a function is no operator
   throw error_at(name.location,
                  fmt::format("unknown operator \"{}\"{}", to_string(name), suggestion(name.text, known)));
 }

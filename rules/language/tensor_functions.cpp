@@ -44,6 +44,11 @@ Datum dtype_code(const Arguments& arguments) {
   return dtype != DType::Unknown ? Datum(static_cast<int64_t>(dtype)) : Datum();
 }
 
+Datum delicate(const Arguments& arguments) {
+  const Term& term = arguments[0].term();
+  return !term.draft && arguments.tensors.watch(term.id) != Watch::None;
+}
+
 Datum splat(const Arguments& arguments) {
   const Tensor& value = arguments.facts(0).splat;
   return value && (arguments.data.size() == 1 || value.number(0) == arguments[1].number());
@@ -152,6 +157,7 @@ constexpr Function kTensorFunctions[] = {
     {"const", 1, Function::kMany, each_is<is_constant_tensor>},
     {"input-dependent", 1, Function::kMany, each_is<is_input_dependent>},
     {"identity", 1, 1, each_is<is_identity_matrix>},
+    {"delicate", 1, 1, delicate},
     {"splat", 1, 2, splat},
     {"value", 1, 1, splat_value},
     {"ints", 1, 1, integer_elements},

@@ -51,9 +51,10 @@ void Applier::merge_root(const Match& match, size_t root, const Outcome& outcome
     egraph_.merge(match.root(root), result);
   } else if (egraph_.find(result) != egraph_.find(match.root(root))) {
     const std::vector<WitnessId> left = left_witnesses(egraph_, rewrite_.left, match, outcome.premises);
-    egraph_.merge(left[index_of(rewrite_.left.roots()[root])],
-                  rewrite_.action ? traced_witness(egraph_, left, trail, result)
-                                  : right_witness(egraph_, rewrite_, left, right_nodes_, root));
+    const WitnessId from = left[index_of(rewrite_.left.roots()[root])];
+    const WitnessId to = rewrite_.action ? traced_witness(egraph_, left, trail, result)
+                                         : right_witness(egraph_, rewrite_, left, right_nodes_, root);
+    rewrite_.reversed ? egraph_.merge(to, from) : egraph_.merge(from, to);
   }
 }
 

@@ -97,7 +97,8 @@ std::vector<Rewrite> read_plain_rules(std::string_view text, const std::string& 
     if (rule.derivative) throw only_for_tensors(rule.location, "derivatives");
     for (const PlainNames& names : plain_alternatives(rule)) {
       rewrites.push_back(PlainRuleBuilder(symbols, names).build(rule, rule.left, rule.right));
-      if (rule.both_ways) rewrites.push_back(PlainRuleBuilder(symbols, names).build(rule, rule.right, rule.left));
+      if (!rule.both_ways) continue;
+      rewrites.emplace_back(PlainRuleBuilder(symbols, names).build(rule, rule.right, rule.left)).reversed = true;
     }
   }
   return rewrites;

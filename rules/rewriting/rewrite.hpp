@@ -40,6 +40,7 @@ struct Rewrite {
   // A match is offered once, and again only when one of its nodes or classes, or their facts, have changed. Turn this
   // off if the guard or the action reads more than that: every iteration then offers every match.
   bool incremental = true;
+  bool reversed = false;  // the right-to-left half of a rule, which an explanation then shows as such
 };
 
 // Throws Error if the rewrite is ill-formed. The runner checks each one.

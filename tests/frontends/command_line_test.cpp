@@ -122,6 +122,10 @@ TEST_CASE_FIXTURE(Shell, "saturate and explain work on plain terms") {
   CHECK(satura("saturate --rules ring.rules --prove '(+ a b)' '(+ b a)'") == 0);
   CHECK(satura("saturate --rules ring.rules --prove '(+ a b)' a") == 1);
   CHECK(report("explain '(+ 0 x)' x --rules ring.rules")["steps"].size() == 2);
+  write("both.rules", "associate: (+ (+ ?a ?b) ?c) <=> (+ ?a (+ ?b ?c))");
+  CHECK(report("explain '(+ (+ a b) c)' '(+ a (+ b c))' --rules both.rules")["steps"][0]["forward"] == true);
+  CHECK(report("explain '(+ a (+ b c))' '(+ (+ a b) c)' --rules both.rules")["steps"][0]["forward"] == false);
+  check_refused("explain '(+ 0 x)' --rules ring.rules", "two terms");
   CHECK(satura("explain '(+ 0 x)' y --rules ring.rules") == 1);
 }
 

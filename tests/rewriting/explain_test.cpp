@@ -51,7 +51,8 @@ class Replay {
       return false;
     }
     for (const Rewrite& rewrite : rewrites_) {
-      for (size_t root = 0; rewrite.name == step.rule && root < rewrite.left.roots().size(); ++root) {
+      for (size_t root = 0; rewrite.name == step.rule && !rewrite.reversed && root < rewrite.left.roots().size();
+           ++root) {
         Bindings bindings;
         if (fits(rewrite.left, rewrite.left.roots()[root], step.forward ? step.before : step.after, bindings) &&
             fits(rewrite.right, rewrite.right.roots()[root], step.forward ? step.after : step.before, bindings)) {

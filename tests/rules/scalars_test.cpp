@@ -87,6 +87,16 @@ TEST_CASE("softmax cross-entropy, by a class and by a one-hot vector") {
   });
 }
 
+TEST_CASE("a softmax that subtracts its maximum computes its logits once") {
+  check_vectorizes(2, 12, [](ScalarGraph& g) {
+    Vector logits = perceptron(g);
+    ValueId top = logits[0];
+    for (size_t i = 1; i < logits.size(); ++i) top = g.apply("Max", top, logits[i]);
+    for (ValueId& logit : logits) logit = g.minus(logit, top);
+    return g.array(g.softmax(logits));
+  });
+}
+
 TEST_CASE("an attention head") {
   check_vectorizes(5, 16, [](ScalarGraph& g) {
     const std::array layers = {g.layer(12, 8), g.layer(12, 8), g.layer(12, 8)};

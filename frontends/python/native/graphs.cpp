@@ -41,7 +41,7 @@ nb::list add_graph_node(Graph& graph, std::string_view op, const nb::list& opera
 }
 
 Graph with_parameter_values(const Graph& graph, const nb::list& arrays) {
-  GraphCopier copier(graph, false);
+  GraphCopier copier(graph, GraphCopier::kInputs);
   for (size_t i = 0; const ValueId id : graph.parameters()) {
     copier.replace(id, copier.target().add_parameter(graph[id].name, tensor_of(arrays[i++])));
   }
