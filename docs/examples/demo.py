@@ -76,9 +76,8 @@ def main() -> None:
             show(program, f"{name}.json", Path(__file__).with_name(f"{name}.json"), output)
         network.write_text(json.dumps(perceptron([784, 50, 10])))
         show(program, "scalar 784-50-10 perceptron", network, output)
-        print(
-            f"\nThe perceptron's loss and all its gradients take {microseconds(program, network, '--grad'):.1f} us a step."
-        )
+        step = microseconds(program, network, "--grad")
+        print(f"\nThe perceptron's loss and all its gradients take {step:.1f} microseconds a step.")
 
 
 if __name__ == "__main__":

@@ -13,12 +13,13 @@ namespace {
 
 using DumpTree = nlohmann::json;
 
-// Tanh(x w * 2 * 3), with x transposed twice.
+// Tanh(x w * 2 * 3), where x w is written as the maximum of itself and of a twin with x transposed twice.
 Graph scaled_layer(Dim rows) {
   Graph graph;
   ValueId value = graph.add_input("x", {DType::Float32, Shape{rows, 16}});
   const ValueId weights = graph.add_input("w", {DType::Float32, Shape{16, 32}});
-  value = graph.add("MatMul", {graph.add("Transpose", {graph.add("Transpose", {value})}), weights});
+  const ValueId twin = graph.add("MatMul", {graph.add("Transpose", {graph.add("Transpose", {value})}), weights});
+  value = graph.add("Max", {twin, graph.add("MatMul", {value, weights})});
   for (const float factor : {2.0F, 3.0F}) {
     value = graph.add("Mul", {value, graph.add_constant(Tensor::of<float>({}, {factor}))});
   }
