@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <queue>
 #include <set>
 #include <unordered_set>
 
@@ -52,8 +53,8 @@ class TensorProblem {
       if (is_computed(root.id)) problem_.add_root(index_for(root.id, false));
     }
     std::vector<Candidate> candidates;
-    for (size_t next = 0; next < reached_.size(); ++next) {
-      for (const NodeId node : egraph_.nodes(reached_[next])) {
+    for (; !to_visit_.empty(); to_visit_.pop()) {
+      for (const NodeId node : egraph_.nodes(to_visit_.front())) {
         if (!with_retired && tensors.standing(node) == TensorEGraph::Standing::Retired) continue;
         candidates.push_back({node, price_of(tensors, node, model)});
         for (const ClassId child : egraph_.children(node)) {
@@ -106,7 +107,7 @@ class TensorProblem {
     Forms& forms = forms_[index_of(id)];
     if (forms.stored == kNoIndex) {
       forms.stored = problem_.add_classes();
-      reached_.push_back(id);
+      to_visit_.push(id);
     }
     if (in_registers && forms.in_registers == kNoIndex) {
       forms.in_registers = problem_.add_classes();
@@ -140,7 +141,7 @@ class TensorProblem {
   const CostModel& model_;
   extraction::Problem problem_;
   std::vector<Forms> forms_;
-  std::vector<ClassId> reached_;
+  std::queue<ClassId> to_visit_;
   std::vector<NodeId> nodes_;  // by the problem's NodeIndex; kNoNode for a load or a store
 };
 

@@ -25,7 +25,7 @@ struct RootTerms {
 
 std::string outline(const TensorEGraph& tensors, const TermDag& terms, TermId term, int depth) {
   constexpr size_t kOperandsShown = 5;
-  const std::string label = tensors.label(terms.op(term), terms.payload(term));
+  std::string label = tensors.label(terms.op(term), terms.payload(term));
   const auto children = terms.children(term);
   if (children.empty()) return label;
   const size_t end_of_name = std::min(label.find(" :"), label.size());

@@ -145,7 +145,7 @@ Shape draw_windows(Use& use, Shape& shape, bool transposed) {
     return drawn;
   };
   const Ints sizes = each({1, 3, 1, 3, 2});
-  const Ints kernel = use.ints("kernel_shape", sizes, sizes);
+  Ints kernel = use.ints("kernel_shape", sizes, sizes);
   const Ints strides = use.ints("strides", each({1, 1, 1, 2}), Ints(rank, 1));
   const Ints dilations = use.ints("dilations", each({1, 1, 1, 2}), Ints(rank, 1));
   if (kernel.size() != rank || strides.size() != rank || dilations.size() != rank) throw Error("the ranks differ");

@@ -155,7 +155,9 @@ class InstanceDrawer::NodeUse : public Use {
         sites_(drawer.operand_sites(site)),
         operands_(sites_.size(), kNoValue) {
     position = site.position;
-    if (site.pattern->repeat_count() == 2) std::ranges::rotate(sites_, sites_.begin() + own.below(std::ssize(sites_)));
+    if (site.pattern->repeat_count() == 2) {
+      std::rotate(sites_.begin(), sites_.begin() + own.below(std::ssize(sites_)), sites_.end());
+    }
   }
 
   size_t operand_count() const override { return sites_.size(); }

@@ -47,7 +47,7 @@ Sample Sketch::sample(ValueId value) const {
   return {known.type.dtype, *known.type.shape, known.value};
 }
 
-std::string Sketch::unused_name(std::string name) {
+std::string Sketch::unused_name(const std::string& name) {
   const int uses = name_uses_[name]++;
   return uses == 0 ? name : name + "_" + std::to_string(uses);
 }

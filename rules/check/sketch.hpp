@@ -50,7 +50,7 @@ class Sketch {
   };
 
   Info info(ValueId value) const;
-  std::string unused_name(std::string name);
+  std::string unused_name(const std::string& name);
   Type declared_type(const Sample& sample, Dice& dice) const;
   ValueId add_input(const std::string& name, const Type& type, const Tensor& value);
   ValueId add_fresh_leaf(const std::string& name, const Sample& wish, const Leanings& leanings, Dice kind, Dice own);

@@ -120,7 +120,7 @@ TEST_CASE("a rule replaces an earlier one of its name, and can be removed") {
 
 TEST_CASE("a cycle of scalings breeds no constants") {
   std::string chain = "x";
-  for (int i = 0; i < 10; ++i) chain = "(Mul " + chain + (i % 2 == 0 ? " 3)" : " 0.33333334)");
+  for (int i = 0; i < 10; ++i) chain.insert(0, "(Mul ").append(i % 2 == 0 ? " 3)" : " 0.33333334)");
   const Optimized result = optimize(sketch("(input x [8]) (output " + chain + ")"));
   CHECK(result.run.stop_reason == StopReason::Saturated);
   CHECK(result.saturation->tensors().egraph().node_count() < 100);

@@ -57,7 +57,7 @@ View with_shape(PlanBuilder& builder, const View& view, const Shape& shape) {
   if (std::optional<View> same = reshaped(view, shape)) return std::move(*same);
   // An image stays channels last, as after a channel shuffle.
   if (shape.size() == 4 && view.rank() > 4 && !view.is_contiguous_along(view.rank() - 1)) {
-    const View image = builder.allocate(view.dtype, shape, channels_last(4), {&view, 1});
+    View image = builder.allocate(view.dtype, shape, channels_last(4), {&view, 1});
     if (const std::optional<View> target = reshaped(image, view.shape)) {
       builder.add_step({Copy{}, {view}, {*target}});
       return image;
