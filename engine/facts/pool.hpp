@@ -2,7 +2,8 @@
 
 #include <cstdint>
 #include <deque>
-#include <unordered_map>
+
+#include "engine/egraph/hashcons.hpp"
 
 namespace satura {
 
@@ -11,19 +12,19 @@ template <class T>
 class Pool {
  public:
   uint32_t intern(const T& value) {
-    const size_t hash = value.hash();
-    for (auto [at, end] = numbers_.equal_range(hash); at != end; ++at) {
-      if (values_[at->second] == value) return at->second;
-    }
+    const auto hash = static_cast<uint32_t>(value.hash() * 0x9E3779B97F4A7C15 >> 32);
+    const uint32_t found = numbers_.find(hash, [&](uint32_t number) { return values_[number] == value; });
+    if (found != Hashcons<uint32_t>::kAbsent) return found;
     values_.push_back(value);
-    return numbers_.emplace(hash, static_cast<uint32_t>(values_.size() - 1))->second;
+    numbers_.insert(hash, static_cast<uint32_t>(values_.size() - 1));
+    return static_cast<uint32_t>(values_.size() - 1);
   }
 
   const T& operator[](uint32_t number) const { return values_[number]; }
 
  private:
   std::deque<T> values_;
-  std::unordered_multimap<size_t, uint32_t> numbers_;
+  Hashcons<uint32_t> numbers_;
 };
 
 }  // namespace satura

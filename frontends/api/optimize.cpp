@@ -40,8 +40,8 @@ bool keeps_order_of_effects(const TensorEGraph& tensors, const NodeChoice& choic
 
 }  // namespace
 
-GraphSummary summarize(const Graph& graph, const CostModel& model) {
-  GraphSummary summary{.nodes = graph.nodes().size(), .cost = cost_of(graph, model)};
+GraphSummary summarize(const Graph& graph) {
+  GraphSummary summary{.nodes = graph.nodes().size()};
   summary.kernels = as_it_runs(graph, [](const Graph& packed) { return estimate_kernels(packed, {}).size(); });
   for (const Node& node : graph.nodes()) ++summary.operators[std::string(node.op_name())];
   return summary;

@@ -8,12 +8,11 @@ namespace satura {
 
 struct GraphSummary {
   size_t nodes = 0;
-  double cost = 0;  // under the cost model that was used
   size_t kernels = 0;
   std::map<std::string, size_t> operators;
 };
 
-GraphSummary summarize(const Graph& graph, const CostModel& model);
+GraphSummary summarize(const Graph& graph);
 
 struct Optimized {
   Graph graph;

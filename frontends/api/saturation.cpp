@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/facts/folding.hpp"
 #include "extract/tensor_extraction.hpp"
 
 namespace satura {
@@ -49,7 +50,8 @@ void Saturation::keep_only_vectorized_form() {
   const NodeChoice choice = extract(*tensors_, ProgramLengthModel(), {.interrupt = options_.interrupted}).choice;
   const EGraph& egraph = tensors_->egraph();
   if (!options_.trace && egraph.node_count() > kNodesWorthMoving) {
-    tensors_ = std::make_unique<TensorEGraph>(std::make_shared<const Graph>(tensors_->to_graph(choice)), options_.math);
+    const Graph vectorized = tensors_->to_graph(choice);
+    tensors_ = std::make_unique<TensorEGraph>(std::make_shared<const Graph>(fold_constants(vectorized)), options_.math);
     return;
   }
   for (const NodeId node : egraph.nodes()) {

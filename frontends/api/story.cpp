@@ -16,10 +16,9 @@ namespace {
 
 using StoryJson = nlohmann::ordered_json;
 
-StoryJson summary_json(const Graph& graph, const CostModel& model) {
-  const GraphSummary summary = summarize(graph, model);
-  return {
-      {"nodes", summary.nodes}, {"cost", summary.cost}, {"kernels", summary.kernels}, {"operators", summary.operators}};
+StoryJson summary_json(const Graph& graph, double cost) {
+  const GraphSummary summary = summarize(graph);
+  return {{"nodes", summary.nodes}, {"cost", cost}, {"kernels", summary.kernels}, {"operators", summary.operators}};
 }
 
 // Readers of egraph-serialize take only strings in "class_data".
@@ -155,8 +154,8 @@ DumpContent dump_content(const Saturation& saturation, const RunReport& run, con
 }  // namespace
 
 std::string report_json(const Optimized& result, const CostModel& model) {
-  StoryJson report = {{"before", summary_json(result.saturation->input(), model)},
-                      {"after", summary_json(result.graph, model)},
+  StoryJson report = {{"before", summary_json(result.saturation->input(), result.cost_before)},
+                      {"after", summary_json(result.graph, result.cost_after)},
                       {"cost_model", model.name()},
                       {"stop_reason", name_of(result.run.stop_reason)},
                       {"iterations", result.run.iterations.size()},

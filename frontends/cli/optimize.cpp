@@ -21,13 +21,14 @@ struct OptimizeFlags {
 };
 
 void print_changes(const Optimized& result, const CostModel& model) {
-  GraphSummary before = summarize(result.saturation->input(), model);
-  GraphSummary after = summarize(result.graph, model);
+  GraphSummary before = summarize(result.saturation->input());
+  GraphSummary after = summarize(result.graph);
   std::vector<std::vector<std::string>> rows = {{"", "before", "after"}};
   const auto add_row = [&](std::string name, auto first, auto second) {
     rows.push_back({std::move(name), fmt::format("{}", first), fmt::format("{}", second)});
   };
-  add_row("cost (" + model.name() + ")", fmt::format("{:.6g}", before.cost), fmt::format("{:.6g}", after.cost));
+  add_row("cost (" + model.name() + ")", fmt::format("{:.6g}", result.cost_before),
+          fmt::format("{:.6g}", result.cost_after));
   add_row("kernels", before.kernels, after.kernels);
   add_row("nodes", before.nodes, after.nodes);
   std::set<std::string> names;

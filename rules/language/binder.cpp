@@ -21,7 +21,8 @@ bool Binder::is_matchable(NodeId node) const {
   if (only_active_ && tensors_.standing(node) != TensorEGraph::Standing::Active) return false;
   const auto children = egraph_.children(node);
   const auto constant = [&](ClassId id) { return tensors_.is_omitted(id) || tensors_.facts(id).is_constant(); };
-  if (tensors_.facts(egraph_.class_of(node)).is_constant() && std::all_of(children.begin(), children.end(), constant)) {
+  const NodeId definition = tensors_.definition(egraph_.class_of(node));
+  if (definition == node || (definition != kNoNode && std::all_of(children.begin(), children.end(), constant))) {
     return false;
   }
   const Operator& op = *tensors_.op(node);
