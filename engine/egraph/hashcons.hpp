@@ -32,7 +32,7 @@ class Hashcons {
   void prefetch(uint32_t hash) const { __builtin_prefetch(&slots_[home(hash)]); }
   // The id that `find` would try first, so that its key can be prefetched.
   Id likely(uint32_t hash) const {
-    const auto ends_at = [&](size_t at) { return (slots_[at].hash == hash) | (slots_[at].id == kAbsent); };
+    const auto ends_at = [&](size_t at) { return (int{slots_[at].hash == hash} | int{slots_[at].id == kAbsent}) != 0; };
     // The first step is taken without a branch, which would be mispredicted one time in four.
     size_t at = (home(hash) + !ends_at(home(hash))) & mask_;
     while (!ends_at(at)) at = after(at);

@@ -7,7 +7,8 @@ namespace {
 
 ValueId zeros_of(Graph& graph, const Shape& shape) { return graph.add_constant(Tensor(DType::Float32, shape)); }
 
-size_t nodes_left(Graph graph, std::initializer_list<ValueId> outputs) {
+size_t nodes_left(const Graph& source, std::initializer_list<ValueId> outputs) {
+  Graph graph = source;
   for (const ValueId output : outputs) graph.add_output(std::to_string(index_of(output)), output);
   return fold_constants(graph).nodes().size();
 }
