@@ -1,14 +1,16 @@
 """Tables, pictures and why_not, from dumps that the program writes."""
 
 import json
+import math
 import pickle
+import resource
 import shutil
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from dump_examples import HOSTILE, HOSTILE_NAMES, LAYER, ROOT, foreign_chain, graph_of, node, optimized
+from dump_examples import HOSTILE, HOSTILE_NAMES, LAYER, ROOT, foreign_chain, graph_of, node, optimized, run_satura
 
 from satura import Error
 from satura.dump import Dump, Picture, plot_costs
@@ -81,7 +83,11 @@ def test_every_source_gives_the_same_dump(layer: Dump, tmp_path: Path) -> None:
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ('{"nodes": {\n', "line 2, column 1"),
+        ('{"nodes": {\n', "line 1, column 12: .*cut short"),
+        ("\x1f\x8b\0", "not a text file"),
+        ('{"nodes": {"a": {"eclass": "c"}, "a": {"eclass": "d"}}}', '"a" appears twice'),
+        ('{"nodes": {}, "root_eclasses": 1}', "must be a list"),
+        pytest.param("[" * 100_000, "nested deeper", id="deep"),
         (json.dumps(LAYER), "egraph-serialize"),
         ('{"nodes": {"a": {"op": "f"}}}', 'node "a"'),
         ('{"nodes": {"a": {"eclass": "c", "children": ["b"]}}}', 'child "b"'),
@@ -92,6 +98,30 @@ def test_a_bad_file_is_refused_by_name(tmp_path: Path, text: str, words: str) ->
     (tmp_path / "bad.json").write_text(text)
     with pytest.raises(Error, match=f"bad.json: .*{words}"):
         Dump(tmp_path / "bad.json")
+
+
+def test_a_dump_is_read_as_the_command_line_reads_it(tmp_path: Path) -> None:
+    nodes = '"a": {"eclass": "c", "cost": inf}, "b": {"eclass": "c", "cost": 2}'
+    text = f'# old line ends\r{{"nodes": {{{nodes}}},\r"root_eclasses": ["a"]}}\r\x1a'
+    (tmp_path / "d.json").write_bytes(text.encode())
+    run_satura("extract", tmp_path / "d.json")
+    for dump in (Dump(tmp_path / "d.json"), Dump(text.encode("utf-16"))):
+        assert dump.nodes()["cost"] == [math.inf, 2]
+        assert dump.classes()["root"] == [True]
+
+
+def test_a_write_that_fails_leaves_the_earlier_file(layer: Dump, tmp_path: Path) -> None:
+    path = tmp_path / "earlier.dot"
+    path.write_text("earlier")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    for write in (layer.save, layer.to_html, layer.nodes().to_csv, layer.draw().save):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+        try:
+            with pytest.raises(Error, match=r"earlier\.dot: "):
+                write(path)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert path.read_text() == "earlier"
 
 
 def test_version_1_opens() -> None:

@@ -7,6 +7,9 @@ namespace satura::python {
 
 namespace nb = nanobind;
 
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+void bind_files(nb::module_& module);
 void bind_graphs(nb::module_& module);
 void bind_rules(nb::module_& module);
 void bind_costs(nb::module_& module);

@@ -125,9 +125,8 @@ void bind_evaluation(nb::class_<Graph>& graphs) {
       });
 }
 
-void bind_files(nb::module_& module, nb::class_<Graph>& graphs) {
+void bind_formats(nb::module_& module, nb::class_<Graph>& graphs) {
   using Path = std::filesystem::path;
-  using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
   module.def("load_graph", &load_graph, WithoutGil());
   module.def("parse_json_graph", &parse_json_graph, nb::arg(), nb::arg().none(), WithoutGil());
   module.def(
@@ -158,7 +157,7 @@ void bind_graphs(nb::module_& module) {
   bind_building(graphs);
   bind_inspection(graphs);
   bind_evaluation(graphs);
-  bind_files(module, graphs);
+  bind_formats(module, graphs);
   module.def("dtype_number", [](std::string_view name) { return static_cast<int>(parse_dtype(name)); });
   module.def("shape_operands", [](std::string_view op) { return operator_named(op).shape_operands; });
   module.def("operator_names", [] {

@@ -1,9 +1,7 @@
-#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "frontends/api/view.hpp"
-#include "frontends/formats/files.hpp"
+#include "engine/ir/error.hpp"
 #include "frontends/python/native/bindings.hpp"
 
 namespace satura::python {
@@ -37,11 +35,10 @@ NB_MODULE(_core, module) {
   bind_error(module);
   module.attr("__version__") = SATURA_VERSION;
 
-  module.def("read_text", &satura::read_text);
-  module.def("view_html", &satura::view_html, nb::call_guard<nb::gil_scoped_release>());
   module.def("suggestion", [](const std::string& name, const std::vector<std::string>& known) {
     return satura::suggestion(name, std::vector<std::string_view>(known.begin(), known.end()));
   });
+  bind_files(module);
   bind_graphs(module);
   bind_rules(module);
   bind_costs(module);

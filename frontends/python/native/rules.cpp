@@ -35,6 +35,7 @@ void bind_rules(nb::module_& module) {
       .def("__init__",
            [](RuleSet* self, bool library) { new (self) RuleSet(library ? RuleSet::library() : RuleSet()); })
       .def("add", [](RuleSet& rules, std::string_view text, std::string file) { rules.add(text, std::move(file)); })
+      .def("merge", [](RuleSet& rules, const RuleSet& other) { rules.add(other); })
       .def("remove", [](RuleSet& rules, std::string_view name) { rules.remove(name); })
       .def("rules", describe_rules)
       .def("check", check_rule_set, nb::arg(), nb::arg(), nb::arg().none());

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import _core, arrays
 from ._core import Error
 from .arrays import Array, Dim, Inputs
-from .table import require
+from .optional import require
 from .value import Operand, Value
 
 if TYPE_CHECKING:

@@ -15,11 +15,12 @@ from typing import Any, Unpack
 from ._core import Error
 from .costs import Cost, CostModel
 from .files import GraphSource
+from .optional import require
 from .options import Options, Settings
 from .progress import ProgressLine
 from .rules import Rules, RuleSet
 from .saturation import finished, optimize_with
-from .table import Row, Table, require
+from .table import Row, Table
 
 _COLUMNS = (
     *("graph", "rules", "cost_model", "cost_before", "cost_after", "nodes_before", "nodes_after", "kernels"),

@@ -4,40 +4,18 @@ from __future__ import annotations
 
 import csv
 import html
-import importlib
 import io
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from types import ModuleType
 from typing import Any, overload
+
+from .optional import require
+from .text import printable, write_file
 
 Row = dict[str, Any]
 
 _ROWS_SHOWN = 40
 _WIDEST_CELL = 72
-
-
-def require(module: str, purpose: str) -> ModuleType:
-    """Imports an optional dependency, or raises an ImportError that says what to install."""
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        package = module.partition(".")[0]
-        raise ImportError(f"{purpose} needs {package}; install it with `pip install {package}`") from error
-
-
-def write_file(path: str | os.PathLike[str], content: bytes) -> None:
-    """Makes missing folders, as the command line does."""
-    target = Path(path).expanduser()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_bytes(content)
-
-
-def printable(text: str, longest: int) -> str:
-    """The text on one line of at most `longest` characters, with what cannot be printed replaced."""
-    shown = text if len(text) <= longest else text[: longest - 1] + "…"
-    return "".join(character if character.isprintable() else "\ufffd" for character in shown)
 
 
 def _cell(value: Any) -> str:
@@ -97,7 +75,7 @@ class Table(Sequence[Row]):
         writer.writeheader()
         writer.writerows(self.rows)
         if path is not None:
-            write_file(path, text.getvalue().encode(errors="replace"))
+            write_file(path, text.getvalue())
         return text.getvalue()
 
     def __str__(self) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from ..table import printable
+from ..text import printable
 from .index import Index, Node
 
 # A variable or a literal is a string. Any other pattern is a list: an operator and its operands, or "..." for any.

@@ -7,10 +7,13 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from .._core import Error, view_html
-from ..table import Row, Table, write_file
-from . import drawings, plots
-from .index import Index, suggestion
+from .._core import Error, suggestion, view_html
+from ..table import Row, Table
+from ..text import write_file
+from . import plots
+from .egraph_drawing import draw_egraph
+from .graph_drawing import draw_graphs
+from .index import Index
 from .picture import Drawing, Page, Plot
 from .source import Source, locate, parse, text_of
 from .why_not import WhyNot, why_not
@@ -34,13 +37,12 @@ class Dump:
 
     def __init__(self, source: Source) -> None:
         """From a path, JSON text or bytes, or the parsed object. A file is checked at once, and text on first use."""
-        path = locate(source)
-        try:
-            self._text = text_of(source)
-            if path:
+        self._text = text_of(source)
+        if path := locate(source):
+            try:
                 self._index = Index(self.data)
-        except Error as error:
-            raise Error(f"{path}: {error}") from None
+            except Error as error:
+                raise Error(f"{path}: {error}") from None
 
     @cached_property
     def data(self) -> dict[str, Any]:
@@ -126,7 +128,7 @@ class Dump:
         """How far a rule got: whether its level admitted it, what matched, which guard refused, what it lost to."""
         totals = {row["rule"]: row for row in self.rules(matched=False)}
         if rule not in totals:
-            raise Error(f'the run had no rule "{rule}"{suggestion(rule, totals)}')
+            raise Error(f'the run had no rule "{rule}"{suggestion(str(rule), list(totals))}')
         entry = next((entry for entry in self._story("rules") if entry["name"] == rule), {"name": rule})
         return why_not(self._index, self.data["satura"], entry, totals[rule])
 
@@ -138,7 +140,7 @@ class Dump:
         """
         _require_positive(limit=limit)
         centres = None if around is None else self._index.find(around)
-        return drawings.draw_egraph(self._index, centres, limit, self.data.get("satura", {}).get("commutative", []))
+        return draw_egraph(self._index, centres, limit, self.data.get("satura", {}).get("commutative", []))
 
     def draw_graphs(self, start: int = 0, limit: int = 30) -> Drawing:
         """The graphs before and after, with a box around the operators that run as one kernel.
@@ -146,7 +148,7 @@ class Dump:
         Of each graph it draws `limit` operators, having skipped the first `start`.
         """
         _require_positive(limit=limit)
-        return drawings.draw_graphs(self._story("graphs", "an optimization"), max(start, 0), limit)
+        return draw_graphs(self._story("graphs", "an optimization"), max(start, 0), limit)
 
     def plot_growth(self, top: int = 8) -> Plot:
         """The nodes that the `top` rules added in each iteration that changed the e-graph, and its size."""
@@ -164,13 +166,13 @@ class Dump:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the dump as a JSON file, for `satura view`, `satura extract` or a later `Dump(path)`."""
-        write_file(path, self._text.encode())
+        write_file(path, self._text)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The page that `satura view` writes. It is also written to `path`, if there is one."""
         page = view_html(self._text)
         if path is not None:
-            write_file(path, page.encode())
+            write_file(path, page)
         return page
 
     def view(self, height: int = 600) -> Page:

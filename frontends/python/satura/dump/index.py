@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import difflib
 import math
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._core import Error
+from .._core import Error, suggestion
 
 
 @dataclass(slots=True)
@@ -49,11 +48,6 @@ class Class:
         return next((node for node in self.nodes if node.id == self.facts.get("chosen")), None)
 
 
-def suggestion(word: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(word, list(known), n=1)
-    return f'; did you mean "{close[0]}"?' if close else ""
-
-
 def _read_node(name: str, entry: Any) -> Node:
     if not isinstance(entry, Mapping) or "eclass" not in entry or not isinstance(entry.get("children") or [], list):
         raise Error(f'node "{name}": expected an object with an "eclass" and a list of "children"')
@@ -85,7 +79,12 @@ class Index:
             node.children = [self._class_of_child(node, child) for child in node.children]
             for child in dict.fromkeys(node.children):
                 self.classes[child].parents.append(node)
-        self.roots = [str(root) for root in data.get("root_eclasses") or [] if str(root) in self.classes]
+        roots = data.get("root_eclasses") or []
+        if not isinstance(roots, list):
+            raise Error('"root_eclasses" must be a list of class ids')
+        # Some writers give node ids. As in the viewer, a root that names nothing is left out.
+        named = (name for name in map(str, roots) if name in self.classes or name in self.nodes)
+        self.roots = [name if name in self.classes else self.nodes[name].eclass for name in named]
 
     def _class_of_child(self, node: Node, child: str) -> str:
         if child in self.nodes:
@@ -108,7 +107,9 @@ class Index:
                 return classes
         known = {eclass.name for eclass in self.classes.values()} | {node.operator for node in nodes}
         known |= {node.rule for node in nodes if node.rule}
-        raise Error(f'"{word}" names no class, node, operator or rule that made a node{suggestion(word, known)}')
+        raise Error(
+            f'"{word}" names no class, node, operator or rule that made a node{suggestion(word, sorted(known))}'
+        )
 
     def neighbourhood(self, centres: list[str], limit: int, widest: int) -> dict[str, list[Node]]:
         """The classes nearest to `centres` with about `limit` nodes in all, and at most `widest` of each one's."""

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from .._core import Error
-from ..table import require, write_file
+from ..optional import require
+from ..text import write_file
 
 
 class Picture(ABC):

@@ -8,7 +8,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._core import Error
-from ..table import Table, printable, require
+from ..optional import require
+from ..table import Table
+from ..text import printable
 from .picture import Plot
 
 _MARKERS = "os^DvP*X"

@@ -4,37 +4,18 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from .. import _core
 from .._core import Error
+from ..files import plain
+from ..text import well_formed
 
 Source = str | bytes | os.PathLike[str] | Mapping[str, Any]
 
 VERSION = 1
-
-# The command line takes comments and trailing commas too. Strings are matched first, so that they stay whole.
-_STRING = r'("[^"\\]*(?:\\.[^"\\]*)*")'
-_COMMENT = re.compile(_STRING + r"|(?://|#)[^\n]*|/\*.*?\*/", re.DOTALL)
-_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[\]}])")
-
-
-def _decode(raw: bytes) -> str:
-    try:
-        return raw.decode(json.detect_encoding(raw))
-    except UnicodeDecodeError:
-        return raw.decode("cp1252", errors="replace")
-
-
-def _parse(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError:
-        for extra in (_COMMENT, _TRAILING_COMMA):
-            text = extra.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
-        return json.loads(text)
 
 
 def locate(source: Source) -> Path | None:
@@ -46,25 +27,19 @@ def locate(source: Source) -> Path | None:
 
 def text_of(source: Source) -> str:
     if path := locate(source):
-        try:
-            source = path.expanduser().read_bytes()
-        except OSError as error:
-            raise Error(f"cannot read it: {error.strerror}") from error
+        return _core.read_text(path.expanduser())
     if isinstance(source, bytes):
-        source = _decode(source)
+        return _core.decode_text(source)
     if isinstance(source, Mapping):
-        return json.dumps(dict(source))
+        source = json.dumps(dict(source), ensure_ascii=False, default=plain)
     if not isinstance(source, str):
         raise TypeError(f"a dump is made from a path, JSON text or a dict, not from a {type(source).__name__}")
-    return source.lstrip("\ufeff")
+    return well_formed(source.lstrip("\ufeff"))
 
 
 def parse(text: str) -> dict[str, Any]:
     """The dump's JSON object. Raises Error if it is none, or is of a later version."""
-    try:
-        data = _parse(text)
-    except json.JSONDecodeError as error:
-        raise Error(f"line {error.lineno}, column {error.colno}: not JSON ({error.msg})") from None
+    data = _core.parse_json(text)
     if not isinstance(data, dict) or not isinstance(data.get("nodes"), dict):
         raise Error(
             '"nodes" must be an object from ids to nodes, as in the egraph-serialize format; '

@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ..table import Row, printable
+from ..table import Row
+from ..text import printable
 from .closest import closest_match
 from .index import Index
 
