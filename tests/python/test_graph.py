@@ -1,5 +1,7 @@
 """Building, reading and writing graphs."""
 
+import copy
+import itertools
 import os
 import pickle
 from collections.abc import Callable
@@ -30,6 +32,8 @@ EXPRESSIONS: list[Callable[[Any], Any]] = [
     lambda x: x.T.reshape(-1, 2) + x.transpose(2, 1, 0).reshape((12, 2)),
     lambda x: x.sum() + x.mean(axis=(0, 2), keepdims=True) + x.max(axis=-1, keepdims=True),
     lambda x: (x * 5).astype(np.int32) + 1,
+    lambda x: (x == 0) | ((x != abs(x)) & (X[1] != x)),
+    lambda x: +x.transpose((1, 0, 2)).min(axis=0),
 ]
 
 
@@ -43,6 +47,44 @@ def test_python_operators_mean_what_they_do_in_numpy(expression: Callable[[Any],
     for (got,) in (graph.interpret({"x": X}), satura.compile(graph)(X)):
         assert got.dtype.kind == want.dtype.kind
         assert_allclose(got.astype(float), want.astype(float), rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [X.shape, ["a", "b", "c"]])
+def test_indexing_agrees_with_numpy(shape: Any) -> None:
+    bounds = (None, -(10**30), -4, -3, -1, 0, 2, 5)
+    slices = [(slice(None), slice(*part)) for part in itertools.product(bounds, bounds, (None, 2, -1, -2))]
+    items = (1, None, ..., slice(1, None), [1, 0], ((0,), (1,)))
+    for key in [*slices, *itertools.product(items, repeat=3), *itertools.product(items[:5], repeat=4)]:
+        graph = satura.Graph()
+        x = graph.input("x", shape)
+        try:
+            want = X[key]
+        except IndexError:
+            want = None
+        if want is None or sum(isinstance(item, list | tuple) for item in key) > 1:
+            with pytest.raises(satura.Error):
+                x[key]
+            continue
+        graph.output(x[key])
+        assert_array_equal(graph.interpret({"x": X})[0], want, str(key), strict=True)
+
+
+def test_values_can_be_looked_up_without_adding_nodes(wasteful: satura.Graph) -> None:
+    makers = {node.results[0]: node.op for node in wasteful.nodes}
+    assert makers[wasteful.outputs["y"]] == "Relu"
+    assert wasteful.inputs["x"] not in [None, "x", *makers, wasteful.copy().inputs["x"]]
+    assert wasteful.inputs["x"] != wasteful.outputs["y"]
+    assert wasteful.nodes == wasteful.nodes
+    assert wasteful.node_count == 6
+    with pytest.raises(TypeError, match="neither true nor false"):
+        bool(wasteful.inputs["x"] == 0)
+
+
+def test_a_value_is_copied_with_its_graph_but_not_pickled(wasteful: satura.Graph) -> None:
+    graph, x = copy.deepcopy((wasteful, wasteful.inputs["x"]))
+    assert x == graph.inputs["x"] != wasteful.inputs["x"]
+    with pytest.raises(TypeError, match="pickle its graph"):
+        pickle.dumps(x)
 
 
 def test_any_operator_of_the_table_takes_attributes_and_literals() -> None:
@@ -79,7 +121,9 @@ def test_a_graph_shows_what_it_holds(regression: satura.Graph) -> None:
         (lambda x: x * 1e300, "cannot hold"),
         (lambda x: x + "one", "real numbers"),
         (lambda x: x[np.array([True, False, True, True])], "not a mask"),
+        (lambda x: x[True], "not a mask"),
         (lambda x: x[9], "Index"),
+        (lambda x: [x.graph.output(x) for _ in range(2)], "an output already"),
         (lambda x: satura.optimize(x.graph), "no outputs"),
     ],
 )

@@ -12,8 +12,9 @@ from .costs import NodeUse
 from .dump import Dump, plot_costs
 from .experiments import Comparison, ablate, compare
 from .files import load
-from .graph import Graph, Node
+from .graph import Graph
 from .micrograd import from_micrograd
+from .node import Node
 from .options import Options
 from .parameters import Parameters
 from .program import Program, compile

@@ -51,6 +51,8 @@ def stored(data: ArrayLike, dtype: DTypeLike | None, what: str) -> Array:
 
 def dims(shape: Iterable[Dim] | int) -> list[Dim]:
     """A shape as the JSON format has it: sizes, names, and None, "?" or -1 for a size of which nothing is known."""
+    if shape is None:
+        raise TypeError("a shape needs an entry for each axis, with None for a size that is not known")
     result: list[Dim] = []
     for dim in shape if isinstance(shape, Iterable) and not isinstance(shape, str) else [shape]:
         if dim is None or dim in ("", "?", -1):

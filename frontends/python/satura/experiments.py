@@ -60,7 +60,7 @@ def compare(
     chosen = [*extractors, *([options["extractor"]] if "extractor" in options else [])]
     natives: list[Any] = [CostModel(model).native for model in models]
     with ProgressLine(settings.progress) as line:
-        given = own._feeds(inputs or {})
+        given = own._feeds(inputs)
         rows = _core.compare(own._native, settings.native(trace=False), natives, chosen, given, seconds, line.say)
     return Comparison((dict(zip(_COMPARED, row, strict=True)) for row in rows), _COMPARED)
 

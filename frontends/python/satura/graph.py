@@ -7,7 +7,6 @@ import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +16,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import _core, arrays
 from ._core import Error
 from .arrays import Array, Dim, Inputs
+from .literals import attribute, literal
+from .node import Node
 from .optional import require
 from .value import Operand, Value
 
@@ -25,54 +26,6 @@ if TYPE_CHECKING:
 
 _NODES_SHOWN = 30
 _PICKLED_FILE = "graph.json"
-# Beside the operands that decide a shape, these are not of the type of the others.
-_OWN_TYPES = {
-    ("where", 0): "bool",
-    ("dropout", 2): "bool",
-    **{(op, 1): "int64" for op in ("gather", "gatherelements", "gathernd", "scatterelements", "scatternd")},
-    **{(op, 1): "int64" for op in ("trilu", "cumsum")},
-}
-
-
-@dataclass(frozen=True)
-class Node:
-    """One use of an operator. An omitted operand or result is None."""
-
-    op: str
-    operands: tuple[Value | None, ...]
-    results: tuple[Value | None, ...]
-    attributes: dict[str, Any]
-
-    def __str__(self) -> str:
-        arguments = [*map(_mention, self.operands), *(f"{key}={value!r}" for key, value in self.attributes.items())]
-        return f"{', '.join(map(repr, self.results))} = {self.op}({', '.join(arguments)})"
-
-
-def _mention(value: Value | None) -> str:
-    """A constant without a name appears as its elements, or as its type if they are many."""
-    if value is None or value.name or not value.graph._native.has_data(value._index):
-        return str(value)
-    if value.shape in ((), (1,), (2,), (3,), (4,)) and value.dtype != "bfloat16":
-        return np.array2string(np.asarray(value.data), separator=", ")
-    return value.graph._native.type_text(value._index)
-
-
-def _own_type(op: str, place: int) -> str | None:
-    decides_shape = op.lower() != "range" and place in _core.shape_operands(op)
-    return "int64" if decides_shape else _OWN_TYPES.get((op.lower(), place))
-
-
-def _attribute(name: str, value: Any) -> Any:
-    if name in ("to", "dtype") and not isinstance(value, int):
-        return _core.dtype_number(value if isinstance(value, str) else np.dtype(value).name)
-    if isinstance(value, str):
-        return value
-    array = arrays.dense(value, f'the attribute "{name}"')
-    if name == "value":
-        return arrays.stored(array, None, f'the attribute "{name}"')
-    if array.ndim > 1:
-        raise Error(f'the attribute "{name}" must be a number, a string or a flat list')
-    return (array if array.dtype.kind == "f" else arrays.stored(array, np.int64, f'the attribute "{name}"')).tolist()
 
 
 def _unpickle(files: dict[str, bytes]) -> Graph:
@@ -132,7 +85,7 @@ class Graph:
         if count < 1:
             raise Error(f"a node has 1 or more results, not {count}")
         indices = [self._operand(op, operands, place) for place in range(len(operands))]
-        given = {name: _attribute(name, value) for name, value in attributes.items() if value is not None}
+        given = {name: attribute(name, value) for name, value in attributes.items() if value is not None}
         return [Value(self, index) for index in self._native.add_node(op, indices, given, count)]
 
     def output(self, value: Value, name: str | None = None) -> None:
@@ -141,6 +94,8 @@ class Graph:
         name = name or value.name or f"output_{len(self._native.outputs())}"
         if self._lookup().get(name) != index:
             self._free(name)
+        elif (name, index) in self._native.outputs():
+            raise Error(f'"{name}" is an output already; to return it twice, give it another name')
         if not value.name:
             self._native.set_name(index, name)
         self._native.add_output(name, self._named(index, name)._index)
@@ -246,8 +201,9 @@ class Graph:
         read, made = (tuple(None if i is None else Value(self, i) for i in ids) for ids in (operands, results))
         return Node(op, read, made, attributes)
 
-    def _feeds(self, inputs: Inputs) -> dict[str, Array]:
-        return arrays.feeds(inputs, {name: value.dtype for name, value in self.inputs.items()})
+    def _feeds(self, inputs: Inputs | None) -> dict[str, Array]:
+        dtypes = {name: value.dtype for name, value in self.inputs.items()}
+        return arrays.feeds({} if inputs is None else inputs, dtypes)
 
     def _lookup(self) -> dict[str, int]:
         if self._names is None:
@@ -281,9 +237,4 @@ class Graph:
             return None
         if isinstance(operand, Value):
             return self._own(operand)
-        others = (other.dtype for i, other in enumerate(operands) if isinstance(other, Value) and not _own_type(op, i))
-        dtype = _own_type(op, place) or next((name for name in others if name != "unknown"), "float32")
-        array = arrays.dense(operand, f"operand {place + 1} of {op}")
-        if array.dtype == bool and _own_type(op, place) == "int64":
-            raise Error(f"operand {place + 1} of {op} must hold integers, not a mask")
-        return self._native.add_constant("", arrays.stored(array, dtype, f"operand {place + 1} of {op}"))
+        return self._native.add_constant("", literal(op, operands, place))

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._core import Error
 from .arrays import Array, Dim
 
 if TYPE_CHECKING:
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
 
 Operand: TypeAlias = "Value | ArrayLike | None"
 Axes = int | Sequence[int] | None
-
-_LAST = 2**63 - 1
 
 
 def _binary(op: str) -> Callable[[Value, Operand], Value]:
@@ -29,12 +28,24 @@ def _reflected(op: str) -> Callable[[Value, Operand], Value]:
     return lambda value, other: value.graph.op(op, other, value)
 
 
+def _is_operand(other: object) -> bool:
+    return isinstance(other, Value | int | float | np.number | np.bool_ | np.ndarray | list | tuple)
+
+
+def _integers(given: tuple[int | Sequence[int], ...]) -> list[int]:
+    """From `f(2, 3)` or `f((2, 3))`."""
+    items: Any = given[0] if len(given) == 1 and np.ndim(given[0]) > 0 else given
+    return [operator.index(item) for item in items]
+
+
 class Value:
     """An input, a parameter, a constant or a node's result in a Graph.
 
-    Arithmetic, `@`, `<`, `<=`, `>`, `>=`, `&`, `|`, `^`, `~` and indexing add nodes to that graph, and `satura.ops` has
-    every other operator. A number or an array on the other side becomes a constant of this value's type. Operators
-    mean what they do in ONNX, so `/` on integers rounds toward zero. `==` asks whether two Values are the same one.
+    `+`, `-`, `*`, `/`, `**`, `@`, comparisons, `&`, `|`, `^`, `~` and indexing add nodes to that graph, and
+    `satura.ops` has every other operator. A number or an array on the other side becomes a constant of this value's
+    type. Operators mean what they do in ONNX, so `/` and `mean` on integers round toward zero.
+
+    As a condition, `a == b` asks whether two Values are the same one, so Values can be keys and be looked up in lists.
     """
 
     __slots__ = ("_index", "graph")
@@ -70,14 +81,27 @@ class Value:
     def __repr__(self) -> str:
         return f"{self}: {self.graph._native.type_text(self._index)}"
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Value) and self.graph is other.graph and self._index == other._index
+    def __eq__(self, other: Any) -> Any:
+        return _Equality(self, other, negated=False) if _is_operand(other) else NotImplemented
+
+    def __ne__(self, other: Any) -> Any:
+        return _Equality(self, other, negated=True) if _is_operand(other) else NotImplemented
 
     def __hash__(self) -> int:
-        return hash(self._index)
+        return hash((id(self.graph), self._index))
 
-    def __bool__(self) -> NoReturn:
+    def __bool__(self) -> bool:
         raise TypeError("a Value is neither true nor false until the graph runs; use satura.ops.Where")
+
+    def __reduce__(self) -> NoReturn:
+        # A graph's values are numbered afresh when it is unpickled.
+        raise TypeError("a Value cannot be pickled; pickle its graph, and find it there by name with graph.value(name)")
+
+    def __copy__(self) -> Value:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Value:
+        return Value(copy.deepcopy(self.graph, memo), self._index)
 
     def __array__(self, *arguments: object, **options: object) -> NoReturn:
         raise TypeError("a Value has no elements until the graph runs; give Values to an operator one by one")
@@ -102,6 +126,9 @@ class Value:
     __lt__, __gt__ = _binary("Less"), _binary("Greater")
     __le__, __ge__ = _binary("LessOrEqual"), _binary("GreaterOrEqual")
 
+    def __pos__(self) -> Value:
+        return self
+
     def __neg__(self) -> Value:
         return self.graph.op("Neg", self)
 
@@ -112,39 +139,23 @@ class Value:
         return self.graph.op("Not", self)
 
     def __getitem__(self, key: Any) -> Value:
-        """Takes integers, slices, `...`, None, and at most one array or Value of indices, along its axis."""
-        keys = list(key) if isinstance(key, tuple) else [key]
-        if sum(isinstance(item, Value | list | np.ndarray) for item in keys) > 1:
-            raise Error("only one axis can be indexed by an array; use satura.ops.GatherND")
-        result, axis = self, 0
-        for place, item in enumerate(keys):
-            if item is Ellipsis:
-                axis = result._rank() - sum(later is not None for later in keys[place + 1 :])
-            elif item is None:
-                result, axis = self.graph.op("Unsqueeze", result, [axis]), axis + 1
-            elif isinstance(item, slice):
-                result, axis = result._sliced(item, axis), axis + 1
-            elif isinstance(item, Value | list | np.ndarray):
-                result = self.graph.op("Gather", result, item, axis=axis)
-                axis += item._rank() if isinstance(item, Value) else np.ndim(item)
-            elif axis == 0:
-                result = self.graph.op("Index", result, index=operator.index(item))
-            else:
-                result = self.graph.op("Gather", result, operator.index(item), axis=axis)
-        return result
+        """As in NumPy, with integers, slices, `...`, None, and at most one array or Value of indices."""
+        from .indexing import indexed  # which needs this module
+
+        return indexed(self, key)
 
     @property
     def T(self) -> Value:
         """With the axes reversed."""
         return self.transpose()
 
-    def transpose(self, *axes: int) -> Value:
+    def transpose(self, *axes: int | Sequence[int]) -> Value:
         """With the axes in this order, or reversed."""
-        return self.graph.op("Transpose", self, perm=axes or None)
+        return self.graph.op("Transpose", self, perm=_integers(axes) or None)
 
     def reshape(self, *shape: int | Sequence[int]) -> Value:
         """With another shape, in which one size may be -1."""
-        sizes = np.array(shape, np.int64).ravel()
+        sizes = _integers(shape)
         return self.graph.op("Reshape", self, sizes, allowzero=0 in sizes)
 
     def astype(self, dtype: DTypeLike) -> Value:
@@ -163,19 +174,28 @@ class Value:
         """The largest element along the axes, or of all."""
         return self._reduced("ReduceMax", axis, keepdims)
 
+    def min(self, axis: Axes = None, keepdims: bool = False) -> Value:
+        """The smallest element along the axes, or of all."""
+        return self._reduced("ReduceMin", axis, keepdims)
+
     def _reduced(self, op: str, axis: Axes, keepdims: bool) -> Value:
         axes = None if axis is None else np.atleast_1d(axis)
         return self.graph.op(op, self, axes, keepdims=keepdims, noop_with_empty_axes=axis is not None)
 
-    def _sliced(self, part: slice, axis: int) -> Value:
-        if part == slice(None):
-            return self
-        step = 1 if part.step is None else part.step
-        first, last = (0, _LAST) if step > 0 else (_LAST, -_LAST)
-        start, stop = first if part.start is None else part.start, last if part.stop is None else part.stop
-        return self.graph.op("Slice", self, [start], [stop], [axis], [step])
 
-    def _rank(self) -> int:
-        if self.shape is None:
-            raise Error(f"the rank of {self} is not known")
-        return len(self.shape)
+class _Equality(Value):
+    """What `==` and `!=` give. Its node is added on first use, so that a mere look-up leaves the graph as it is."""
+
+    def __init__(self, left: Value, right: Operand, negated: bool) -> None:
+        self.graph, self._left, self._right, self._negated = left.graph, left, copy.copy(right), negated
+
+    @cached_property
+    def _index(self) -> int:  # type: ignore[override]
+        equal = self.graph.op("Equal", self._left, self._right)
+        return (~equal if self._negated else equal)._index
+
+    def __bool__(self) -> bool:
+        left, right = self._left, self._right
+        if not isinstance(right, Value):
+            return super().__bool__()
+        return (left.graph is right.graph and left._index == right._index) != self._negated
