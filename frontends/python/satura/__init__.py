@@ -8,6 +8,7 @@
 
 from . import ops
 from ._core import Error, __version__
+from .checks import RuleChecks, check_rules
 from .costs import NodeUse
 from .dump import Dump, plot_costs
 from .experiments import Comparison, ablate, compare
@@ -19,7 +20,7 @@ from .options import Options
 from .parameters import Parameters
 from .program import Program, compile
 from .result import Result, Verdict
-from .rules import Rule, RuleChecks, RuleSet, check_rules
+from .rules import Rule, RuleSet
 from .saturation import EGraph, explain, optimize
 from .sweeps import sweep
 from .table import Table

@@ -1,17 +1,17 @@
-"""Sets of rewrite rules, and the checker that tests them."""
+"""Sets of rewrite rules."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from . import _core
 from ._core import Error
-from .progress import Progress, ProgressLine
 from .table import Table
+from .text import well_formed
 
 Rules: TypeAlias = "RuleSet | str | os.PathLike[str] | Iterable[Rules]"
 
@@ -29,6 +29,11 @@ class Rule(NamedTuple):
 class _Text(NamedTuple):
     text: str
     file: str
+    dropped: frozenset[str] = frozenset()
+
+
+# The names of the library's rules that are dropped, or None without the library; and the texts that follow it.
+_Recipe = tuple[frozenset[str] | None, list[_Text]]
 
 
 def _flattened(sources: Iterable[Rules]) -> Iterator[RuleSet | _Text]:
@@ -36,9 +41,9 @@ def _flattened(sources: Iterable[Rules]) -> Iterator[RuleSet | _Text]:
         if isinstance(source, RuleSet):
             yield source
         elif isinstance(source, str) and not _is_path(source):
-            yield _Text(source, "<rules>")
+            yield _Text(well_formed(source), "<rules>")
         elif isinstance(source, str | os.PathLike):
-            yield _Text(_core.read_text(Path(source).expanduser()), os.fspath(source))
+            yield _Text(_core.read_text(Path(source).expanduser()), well_formed(os.fspath(source)))
         elif isinstance(source, Iterable) and not isinstance(source, bytes | Mapping | Rule):
             yield from _flattened(source)
         else:
@@ -51,6 +56,28 @@ def _is_path(text: str) -> bool:
     return text.endswith(".rules") or re.fullmatch(r"[^\s(]+", text) is not None or os.path.isfile(text)
 
 
+def _remove(rules: _core.RuleSet, names: Container[str] | None) -> None:
+    """Those of the names that it has, or with None all its rules."""
+    for name, *_ in rules.rules():
+        if names is None or name in names:
+            rules.remove(name)
+
+
+def _compiled(recipe: _Recipe) -> _core.RuleSet:
+    dropped, texts = recipe
+    rules = _core.RuleSet(dropped is not None)
+    if dropped:
+        _remove(rules, dropped)
+    # Each text is compiled apart, so that a dropped rule replaces no earlier one. Definitions stay in scope.
+    scope = _core.RuleSet(False)
+    for text in texts:
+        scope.add(text.text, text.file)
+        _remove(scope, text.dropped)
+        rules.merge(scope)
+        _remove(scope, None)
+    return rules
+
+
 class RuleSet:
     """Rules in order: the library's, and then one's own. A rule with the name of an earlier one replaces it.
 
@@ -58,35 +85,24 @@ class RuleSet:
     >>> RuleSet("twice: (Add ?x ?x) => (Mul ?x 2)")    # and one more
     >>> RuleSet("own.rules", library=False)            # only these
     >>> RuleSet().without("mul-one")
+    >>> RuleSet().only("mul-one") + RuleSet().only("add-zero")    # the rules of both
 
     A RuleSet never changes. Its files are read at once, so it can be pickled for another machine.
     """
 
     def __init__(self, *sources: Rules, library: bool = True) -> None:
-        """From rule text, paths, RuleSets and lists of these. RuleSets that all lack the library do not gain it."""
+        """From rule text, paths, RuleSets and lists of these. Of the library, it has what any of the RuleSets has."""
         parts = list(_flattened(sources))
-        having_library = [part._library for part in parts if isinstance(part, RuleSet)]
-        steps = [step for part in parts for step in (part._steps if isinstance(part, RuleSet) else [part])]
-        self.__setstate__((library and any(having_library or [True]), steps))
+        drops = [part._recipe[0] for part in parts if isinstance(part, RuleSet)] or [frozenset()]
+        kept = [dropped for dropped in drops if library and dropped is not None]
+        texts = [text for part in parts for text in (part._recipe[1] if isinstance(part, RuleSet) else [part])]
+        self.__setstate__((frozenset.intersection(*kept) if kept else None, texts))
 
-    def __getstate__(self) -> tuple[bool, list[_Text | str]]:
-        return self._library, self._steps
+    def __getstate__(self) -> _Recipe:
+        return self._recipe
 
-    def __setstate__(self, state: tuple[bool, list[_Text | str]]) -> None:
-        """A step is a text to add, or the name of a rule to remove if it is there."""
-        self._library: bool = state[0]
-        self._steps: list[_Text | str] = state[1]
-        self._native = _core.RuleSet(self._library)
-        present: set[str] | None = None
-        for step in self._steps:
-            if isinstance(step, _Text):
-                self._native.add(*step)
-                present = None
-                continue
-            present = present or set(self.names)
-            if step in present:
-                self._native.remove(step)
-                present.remove(step)
+    def __setstate__(self, recipe: _Recipe) -> None:
+        self._recipe, self._native = recipe, _compiled(recipe)
 
     @property
     def names(self) -> list[str]:
@@ -96,12 +112,12 @@ class RuleSet:
     def without(self, *names: str) -> RuleSet:
         """This set less the named rules. Raises Error for a name that it does not have."""
         self._require(names)
-        return self._less(names)
+        return self._less(frozenset(names))
 
     def only(self, *names: str) -> RuleSet:
         """The named rules of this set. Raises Error for a name that it does not have."""
         self._require(names)
-        return self._less(name for name in self.names if name not in names)
+        return self._less(frozenset(self.names).difference(names))
 
     def table(self) -> Table:
         """A row for each rule: its name, level, phase, equation and location."""
@@ -129,48 +145,14 @@ class RuleSet:
     def _require(self, names: Iterable[str]) -> None:
         known = self.names
         for name in names:
+            if not isinstance(name, str):
+                raise TypeError(f"a rule's name is a string, not a {type(name).__name__}")
             if name not in known:
-                raise Error(f'there is no rule "{name}"{_core.suggestion(str(name), known)}')
+                raise Error(f'there is no rule "{name}"{_core.suggestion(name, known)}')
 
-    def _less(self, names: Iterable[str]) -> RuleSet:
+    def _less(self, names: frozenset[str]) -> RuleSet:
+        dropped, texts = self._recipe
+        texts = [text._replace(dropped=text.dropped | names) for text in texts]
         smaller = RuleSet.__new__(RuleSet)
-        smaller.__setstate__((self._library, [*self._steps, *names]))
+        smaller.__setstate__((None if dropped is None else dropped | names, texts))
         return smaller
-
-
-class RuleChecks(Table):
-    """A row for each rule: `rule`, `verdict`, `cases`, `report` and `hint`.
-
-    A verdict is "holds", "wrong", "untested" (no graph was found on which the rule applies) or "faulty".
-    """
-
-    @property
-    def failures(self) -> list[dict[str, Any]]:
-        """The rows of the rules that are not known to hold."""
-        return [row for row in self if row["verdict"] != "holds"]
-
-    @property
-    def ok(self) -> bool:
-        """Whether every rule holds."""
-        return not self.failures
-
-    def __str__(self) -> str:
-        """Each failure with its counterexample in full."""
-        parts = [f"{row['rule']}: {row['verdict']}\n{row['report']}\n{row['hint']}".strip() for row in self.failures]
-        return "\n\n".join([*parts, f"{len(self) - len(parts)} of {len(self)} rules hold"])
-
-
-def check_rules(
-    rules: Rules | None = None, *, cases: int = 200, seed: int = 0, progress: Progress = None
-) -> RuleChecks:
-    """Tests each rule on drawn graphs, at the floating-point level that it claims. `print` the result for the details.
-
-    Text and files are checked without the library, a RuleSet as it is, and with no argument the library.
-    """
-    if cases < 1:
-        raise Error(f"cases must be 1 or more, not {cases}")
-    chosen = RuleSet() if rules is None else rules if isinstance(rules, RuleSet) else RuleSet(rules, library=False)
-    with ProgressLine(progress) as line:
-        rows = chosen._native.check(seed % 2**64, cases, lambda name: line.say(f"checked {name}"))
-    columns = ("rule", "verdict", "cases", "report", "hint")
-    return RuleChecks((dict(zip(columns, row, strict=True)) for row in rows), columns)
