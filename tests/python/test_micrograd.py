@@ -96,6 +96,14 @@ def test_training_follows_micrograd_and_writes_back() -> None:
     assert_allclose(got, want, rtol=1e-3, atol=1e-5)
 
 
+def test_parameters_are_written_back_in_the_form_in_which_they_were_given() -> None:
+    a, b = Value(1.0), Value(2.0)
+    program = satura.compile(satura.from_micrograd(a * b, parameters=[[a], [b, a]]))
+    program.step(None, learning_rate=0.25)
+    program.write_back([[a], [b, a]])
+    assert (a.data, b.data) == (0.5, 1.75)
+
+
 def test_misuses_are_refused() -> None:
     a, b = Value(1), Value(2)
     misuses: list[tuple[Any, Any, Any, str]] = [
@@ -103,6 +111,7 @@ def test_misuses_are_refused() -> None:
         (a * b, [a], [a], "listed twice"),
         (a * b, [[a], [b, Value(3)]], [], "differ in length"),
         (a * 2, [b], [a], "does not depend"),
+        (a * 2, [a], [b], "any of the parameters"),
         (Value(0.7, (a,), "tanh"), [a], [], '"tanh"'),
     ]
     for output, inputs, parameters, message in misuses:

@@ -39,6 +39,10 @@ def test_optimize_gives_a_graph_a_report_and_an_egraph(wasteful: satura.Graph) -
     assert "Transpose" in repr(result)
     assert "<table>" in result._repr_html_()
     assert wasteful.node_count == 6
+    with pytest.raises(TypeError, match=r"give its \.graph"):
+        satura.compile(result)
+    with pytest.raises(TypeError, match="dict from names to arrays"):
+        result.verify(wasteful.sample_inputs()["x"])
 
 
 def test_the_level_admits_rules(wasteful: satura.Graph) -> None:
@@ -69,6 +73,17 @@ def test_the_library_can_be_left_out_or_cut_down(wasteful: satura.Graph) -> None
     assert smaller["doubling"].level == "exact"
     only = satura.RuleSet().only("add-zero")
     assert satura.optimize(wasteful, rules=only).graph.operators() == {"Transpose": 2, "Mul": 2, "Relu": 1}
+
+
+def test_a_sum_of_rule_sets_has_the_rules_of_both() -> None:
+    library = satura.RuleSet()
+    assert set((library.only("mul-one") + library.only("add-zero")).names) == {"mul-one", "add-zero"}
+    assert (library.without("mul-one") + library.only("mul-one")).names == library.names
+    own = satura.RuleSet(f"define two = 2\n{DOUBLING}\nmul-one: (Mul ?x 1) => ?x", library=False)
+    assert (own.only("doubling") + own.only("mul-one")).names == own.names
+    assert (own + library)["mul-one"] == own["mul-one"] != library["mul-one"]
+    assert (library + own.without("mul-one"))["mul-one"] == library["mul-one"]
+    assert (own.only() + "halving: (Div ?x two) => (Mul ?x 0.5)").names == ["halving"]
 
 
 def test_a_cost_model_is_a_function_a_dict_or_a_path(doubled: satura.Graph, tmp_path: Path) -> None:
@@ -135,7 +150,7 @@ def test_an_egraph_keeps_its_own_callbacks_out(wasteful: satura.Graph) -> None:
 
 
 def test_a_result_pickles_with_its_story(wasteful: satura.Graph) -> None:
-    result = satura.optimize(wasteful, rules=DOUBLING, cost=dear_products)
+    result = satura.optimize(wasteful, rules=DOUBLING, cost=lambda use: dear_products(use))
     copy = pickle.loads(pickle.dumps(result))
     assert (copy.report, copy.graph.to_dict()) == (result.report, result.graph.to_dict())
     assert (copy.explain(), copy.egraph.nodes()) == (result.explain(), result.egraph.nodes())

@@ -146,6 +146,17 @@ def test_gradients_are_packed_like_the_parameters(regression: satura.Graph) -> N
     assert program(inputs)[0] < loss
 
 
+def test_a_refused_change_leaves_the_parameters(regression: satura.Graph) -> None:
+    program = satura.compile(regression)
+    with pytest.raises(satura.Error, match="finite"):
+        program.step(batch(2), learning_rate=np.nan)
+    with pytest.raises(satura.Error, match="cannot hold"):
+        program.parameters["b"] = 1e300
+    with pytest.raises(satura.Error, match="was given"):
+        program.parameters.packed = [1.0]
+    assert_array_equal(program.parameters.ravel(), [0.5, -1, 2, 0.25])
+
+
 def test_a_graph_that_cannot_run_is_refused_at_once(wasteful: satura.Graph) -> None:
     with pytest.raises(satura.Error, match="scalar"):
         satura.compile(wasteful, gradients=True)

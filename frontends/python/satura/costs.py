@@ -14,6 +14,7 @@ from typing import Any
 from . import _core
 from ._core import Error
 from .files import plain
+from .optional import require
 
 Shape = tuple[int, ...]
 
@@ -85,6 +86,9 @@ class CostModel:
             self.native = _Function(self._source, getattr(self._source, "__name__", "function"))
 
     def __getstate__(self) -> tuple[Any]:
+        if callable(self._source):  # perhaps a lambda or a notebook's function, which plain pickle cannot send
+            loky = require("loky", "pickling a cost function")
+            return (loky.wrap_non_picklable_objects(self._source, keep_wrapper=False),)
         return (self._source,)
 
     def __setstate__(self, state: tuple[Any]) -> None:

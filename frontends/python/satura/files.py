@@ -85,4 +85,5 @@ def load(source: GraphSource, folder: str | os.PathLike[str] | None = None) -> G
     if isinstance(source, bytes | OnnxModel):
         model = source if isinstance(source, bytes) else source.SerializeToString()
         return Graph._of(_core.parse_onnx(model, side_files))
-    raise TypeError(f"expected a Graph, a path, a dict or an onnx.ModelProto, not {type(source).__name__}")
+    hint = "; give its .graph" if isinstance(getattr(source, "graph", None), Graph) else ""
+    raise TypeError(f"expected a Graph, a path, a dict or an onnx.ModelProto, not {type(source).__name__}{hint}")

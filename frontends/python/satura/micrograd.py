@@ -48,6 +48,11 @@ def _flat(nested: Any) -> list[Scalar]:
     return [scalar for item in nested for scalar in _flat(item)] if isinstance(nested, list) else [nested]
 
 
+def parameter_list(parameters: Scalars) -> list[Scalar]:
+    """Each Value once, in the order of the graph's parameters."""
+    return list(dict.fromkeys(_flat(_listed(parameters, "parameters"))))
+
+
 def _shape(nested: Any, what: str) -> tuple[int, ...]:
     if not isinstance(nested, list):
         return ()
@@ -135,7 +140,7 @@ class _Translator:
 def from_micrograd(
     output: Scalars | Mapping[str, Scalars],
     inputs: Scalars | Mapping[str, Scalars] | None = None,
-    parameters: Iterable[Scalars] = (),
+    parameters: Scalars = (),
 ) -> Graph:
     """The graph of scalars that computed `output`. Optimizing it makes matrices of its layers.
 
@@ -160,7 +165,7 @@ def from_micrograd(
     for name, nested in given.items():
         if nested != [] or isinstance(inputs, Mapping):
             translator.declare_elements(nested, graph.input(name, _shape(nested, f'input "{name}"')))
-    trained = list(dict.fromkeys(_flat(_listed(parameters, "parameters"))))
+    trained = parameter_list(parameters)
     starts = arrays.stored([float(scalar.data) for scalar in trained], np.float32, "a parameter")
     for number, scalar in enumerate(trained):
         translator.declare(scalar, graph.parameter(f"p{number}", starts[number, ...])._index)
@@ -168,7 +173,7 @@ def from_micrograd(
         scalars = _listed(nested, f'output "{name}"')
         _shape(scalars, f'output "{name}"')
         graph.output(Value(graph, translator.translate(scalars)), name)
-    fed = _flat(list(given.values()))
-    if fed and not any(map(translator.reads, fed)):
-        raise Error("the output does not depend on any of the inputs; give the very Values that it was computed from")
+    for kind, declared in (("inputs", _flat(list(given.values()))), ("parameters", trained)):
+        if declared and not any(map(translator.reads, declared)):
+            raise Error(f"the output does not depend on any of the {kind}; give the very Values that it was made from")
     return graph

@@ -15,6 +15,13 @@ from ._core import Error
 Floats = NDArray[np.float32]
 
 
+def _assign(target: Floats, data: ArrayLike, what: str) -> None:
+    array = arrays.stored(data, np.float32, what)
+    if array.ndim > 0 and array.shape != target.shape:
+        raise Error(f"{what} has the shape {list(target.shape)}, but was given {list(array.shape)}")
+    target[...] = array
+
+
 class Layout:
     """Where each parameter lies in the array."""
 
@@ -52,7 +59,7 @@ class Parameters(Mapping[str, Floats]):
     @packed.setter
     def packed(self, data: ArrayLike) -> None:
         if data is not self._packed:
-            self._packed[...] = data
+            _assign(self._packed, data, "`packed`")
 
     def ravel(self) -> Floats:
         """A copy of all the elements, in the order in which the parameters were declared."""
@@ -65,10 +72,7 @@ class Parameters(Mapping[str, Floats]):
     def __setitem__(self, name: str, data: ArrayLike) -> None:
         if name not in self:
             raise arrays.unknown("parameter", name, self)
-        target, array = self[name], arrays.dense(data, f'parameter "{name}"')
-        if array.ndim > 0 and array.shape != target.shape:
-            raise Error(f'parameter "{name}" has the shape {list(target.shape)}, but was given {list(array.shape)}')
-        target[...] = array
+        _assign(self[name], data, f'parameter "{name}"')
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._layout.places)

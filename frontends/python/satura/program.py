@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import math
 import threading
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, Unpack
 
 import numpy as np
@@ -15,7 +16,7 @@ from ._core import Error
 from .arrays import Array, Inputs
 from .files import GraphSource
 from .graph import Graph
-from .micrograd import Scalar
+from .micrograd import Scalars, parameter_list
 from .options import Options, Settings
 from .parameters import Layout, Parameters
 from .progress import ProgressLine
@@ -79,6 +80,8 @@ class Program:
 
     def step(self, inputs: Inputs | ArrayLike | None, learning_rate: float) -> list[Array]:
         """One step of gradient descent on the first output, in place. Returns the outputs from before the step."""
+        if not math.isfinite(learning_rate):
+            raise Error(f"the learning rate must be finite, not {learning_rate}")
         latest = self._latest[True]
         outputs = None if latest is None else latest.step(inputs, learning_rate)
         if outputs is None:
@@ -86,9 +89,9 @@ class Program:
             outputs = _ran(specialization.step(given, learning_rate))
         return outputs
 
-    def write_back(self, parameters: Iterable[Scalar], gradients: Parameters | None = None) -> None:
+    def write_back(self, parameters: Scalars, gradients: Parameters | None = None) -> None:
         """Sets the `data` of the Values that `from_micrograd` got as parameters, and with `gradients` their `grad`."""
-        values = list(dict.fromkeys(parameters))
+        values = parameter_list(parameters)
         numbers = self.parameters.ravel().tolist()
         if len(values) != len(numbers):
             raise Error(f"the program has {len(numbers):,} parameters, but {len(values):,} Values were given")

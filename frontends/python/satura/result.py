@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import json
-import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,26 +14,7 @@ from .dump import Dump, Picture, WhyNot
 from .graph import Graph
 from .options import Settings
 from .table import Table
-
-
-class Turns:
-    """Lets one thread at a time at an e-graph, and keeps its own callbacks out."""
-
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._taken = False
-
-    @contextmanager
-    def take(self) -> Iterator[None]:
-        """Waits for the other threads."""
-        with self._lock:
-            if self._taken:
-                raise Error("an e-graph cannot be used by its own progress or cost function")
-            self._taken = True
-            try:
-                yield
-            finally:
-                self._taken = False
+from .turns import Turns
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from .files import GraphSource, load
 from .graph import Graph
 from .options import Extractor, Options, Settings
 from .progress import ProgressLine
-from .result import Result, Turns
+from .result import Result
 from .table import Table
+from .turns import Turns
 
 
 def finished(source: GraphSource) -> Graph:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Unpack
 
 from ._core import Error
@@ -32,14 +33,14 @@ _COLUMNS = (
 class _Job:
     row: Row
     arguments: tuple[Any, ...]
-    failure: Exception | None
+    failure: BaseException | None
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
         self.failure = None
         try:
             yield
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self.failure = error
 
     def message(self) -> str | None:
@@ -74,16 +75,25 @@ def _label(item: Any, number: int) -> str:
     return str(getattr(item, "__name__", number))
 
 
+def _is_one(items: Any) -> bool:
+    """Whether this is no collection, but one graph, rule set or cost model."""
+    if isinstance(items, Mapping):
+        is_graph = isinstance(items.get("outputs"), list | tuple) and "nodes" in items
+        is_table = isinstance(items.get("operators"), Mapping) or any(isinstance(x, Real) for x in items.values())
+        return is_graph or is_table
+    return isinstance(items, str | bytes | os.PathLike | RuleSet) or not isinstance(items, Iterable)
+
+
 def _prepared(items: Any, prepare: Callable[[Any], Any]) -> list[tuple[str, Any]]:
     """Each item's label, and what `prepare` made of it or raised."""
-    if isinstance(items, str | os.PathLike | RuleSet) or not isinstance(items, Iterable):
+    if _is_one(items):
         items = [items]
     labelled = items.items() if isinstance(items, Mapping) else ((_label(x, i), x) for i, x in enumerate(items))
     outcomes: list[tuple[str, Any]] = []
     for label, item in labelled:
         try:
             outcomes.append((label, prepare(item)))
-        except (Error, TypeError) as error:
+        except Exception as error:
             outcomes.append((label, error))
     return outcomes
 
@@ -129,8 +139,8 @@ def sweep(
 ) -> Table:
     """Optimizes each graph with each rule set under each cost model, and returns a row for each, in that order.
 
-    Each of the three is a list, or a dict that gives the rows their labels. A rule set is what `rules=` takes, so None
-    is the library. Files are read here, and the workers need only have Satura installed.
+    Each of the three is one item, a list, or a dict that gives the rows their labels. A rule set is what `rules=`
+    takes, so None is the library. Files are read here, and the workers need only have Satura installed.
 
     `executor` is any `concurrent.futures.Executor`, such as a Dask client's `get_executor()`. By default there is a
     local process for each core. A job that fails has its message under "error", and the others go on.
@@ -138,6 +148,9 @@ def sweep(
     """
     if "rules" in options or "cost" in options:
         raise TypeError("sweep takes rule_sets and cost_models in place of rules and cost")
+    if executor is not None and not isinstance(executor, Executor):
+        hint = "; give its get_executor()" if hasattr(executor, "get_executor") else ""
+        raise TypeError(f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}{hint}")
     settings = Settings(options)
     library = options.get("default_rules", True)
     jobs = []
