@@ -2,9 +2,13 @@ cmake_minimum_required(VERSION 3.25)
 project(satura VERSION 0.1.0 DESCRIPTION "An equality-saturation optimizer for compute graphs" LANGUAGES C CXX)
 
 option(SATURA_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(SATURA_INSTALL "Install the program, the library and its CMake package" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  # The parent project has chosen no build type, and its kernels should still be fast.
+  add_compile_options(-O2)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_CXX_STANDARD 20)
@@ -15,6 +19,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-semantic-interposition)
 # GCC 12 sees an overread, which is not there, in every move of a small_vector.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
+
+include(GNUInstallDirs)
+set(satura_headers ${CMAKE_INSTALL_INCLUDEDIR}/satura)
 
 find_package(Boost 1.74 REQUIRED)
 find_package(fmt REQUIRED)
@@ -27,8 +34,12 @@ function(satura_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   add_library(${name} STATIC ${sources})
   target_compile_features(${name} PUBLIC cxx_std_20)
-  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+                             $<INSTALL_INTERFACE:${satura_headers}>)
   target_link_libraries(${name} PUBLIC Boost::headers PRIVATE fmt::fmt)
+  if(SATURA_INSTALL)
+    install(TARGETS ${name} EXPORT satura)
+  endif()
 endfunction()
 
 add_subdirectory(engine/egraph)

@@ -29,9 +29,23 @@ satura_test(rules satura)
 satura_test(extract satura_extract)
 satura_test(formats satura nlohmann_json::nlohmann_json onnx onnx_proto protobuf)
 satura_test(frontends satura nlohmann_json::nlohmann_json)
+satura_test(fuzz satura)
 
 add_dependencies(test_frontends satura_cli)
 target_compile_definitions(test_frontends PRIVATE SATURA_PROGRAM="$<TARGET_FILE:satura_cli>")
 
 add_test(NAME rule_library COMMAND satura_cli rules check)
 set_tests_properties(rule_library PROPERTIES LABELS slow)
+
+# These are built with the tests so that they keep compiling. `./dev fuzz` and `./dev package` run them.
+add_library(fuzz_driver OBJECT fuzz/driver/fuzzer.cpp)
+target_link_libraries(fuzz_driver PRIVATE satura)
+add_library(package_user OBJECT package/user.cpp)
+target_link_libraries(package_user PRIVATE satura)
+
+if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+  add_executable(fuzzer fuzz/targets.cpp)
+  target_compile_definitions(fuzzer PRIVATE SATURA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(fuzzer PRIVATE fuzz_driver satura)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()

@@ -5,6 +5,7 @@
 #include "frontends/formats/egraph_file.hpp"
 #include "frontends/formats/graph_file.hpp"
 #include "frontends/formats/npy.hpp"
+#include "rules/check/check.hpp"
 #include "rules/rewriting/plain.hpp"
 #include "tests/formats/helpers.hpp"
 
@@ -39,6 +40,14 @@ TEST_CASE("version 1 of term and rule files opens") {
   const std::vector<Rewrite> rules = read_plain_rules(read_text(version_1("plain.rules")), "plain.rules", symbols);
   REQUIRE(roots.size() == 2);
   CHECK(prove(terms, roots[0], roots[1], rules).explanation.has_value());
+}
+
+TEST_CASE("version 1 of tensor rule files opens") {
+  RuleSet rules;
+  rules.add(read_text(version_1("tensor.rules")), "tensor.rules");
+  const std::vector<RuleCheck> checks = check_rules(rules, {.cases = 40});
+  CHECK(checks.size() == 5);
+  for (const RuleCheck& check : checks) CHECK_MESSAGE(check.verdict == RuleVerdict::Holds, check.report);
 }
 
 }  // namespace satura::testing
