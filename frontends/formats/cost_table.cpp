@@ -169,6 +169,9 @@ Machine read_machine(const CostJson& value) {
     if (std::isnan(number) || number < kLeastFigure || number > kGreatestFigure) {
       refuse_cost_value(figure, fmt::format("a number between {} and {}", kLeastFigure, kGreatestFigure));
     }
+    if (name == "vector_lanes" && number != 16 && number != 8 && number != 4 && number != 1) {
+      refuse_cost_value(figure, "16, 8, 4 or 1");
+    }
     machine.*std::ranges::find(machine_figures(), name, &MachineFigure::name)->member = number;
   });
   return machine;
