@@ -19,7 +19,7 @@ COMMANDS = [
     "run chain.json --input x=x.npy",
     "bench chain.json --seconds 0",
     "explain chain.json",
-    "compare chain.json --seconds 0",
+    "compare chain.json --cost nodes --cost simd --seconds 0",
     "extract dump.json",
     "view dump.json -o page.html",
     "saturate chain.terms --rules plain.rules",
@@ -45,10 +45,13 @@ def cap_memory() -> None:
 
 def seconds_and_megabytes(satura: Path, command: str, folder: Path) -> tuple[float, float]:
     start = time.perf_counter()
-    process = subprocess.Popen([satura, *command.split()], cwd=folder, stdout=subprocess.DEVNULL, preexec_fn=cap_memory)
+    with (folder / "log").open("w") as log:
+        process = subprocess.Popen(
+            [satura, *command.split()], cwd=folder, stdout=subprocess.DEVNULL, stderr=log, preexec_fn=cap_memory
+        )
     _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
-        sys.exit(f"satura {command} failed")
+        sys.exit(f"satura {command} failed: {(folder / 'log').read_text()}")
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
