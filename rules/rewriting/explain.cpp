@@ -109,15 +109,16 @@ class Explainer {
       connect(goal);
     } else if (goal.kind == Goal::Finish) {
       finish_congruence(goal, before, after);
-    } else if (!is_congruence(goal.reason)) {
-      const bool forward = goal.reason.kind == Proofs::Kind::Forward;
-      const std::string& rule = egraph_.history().name(goal.reason.cause);
-      result_.steps.push_back({Explanation::Kind::Rule, rule, forward, before, after, goal.place});
     } else if (const auto shown = shown_.find({before, after}); shown != shown_.end()) {
       const auto [first, last] = shown->second;
       result_.steps.push_back({Explanation::Kind::Repeat, {}, true, before, after, goal.place, first, last});
-    } else {
+    } else if (is_congruence(goal.reason)) {
       start_congruence(goal);
+    } else {
+      const bool forward = goal.reason.kind == Proofs::Kind::Forward;
+      const std::string& rule = egraph_.history().name(goal.reason.cause);
+      shown_.emplace(std::pair(before, after), std::pair(step_count(), step_count() + 1));
+      result_.steps.push_back({Explanation::Kind::Rule, rule, forward, before, after, goal.place});
     }
   }
 
@@ -172,7 +173,7 @@ class Explainer {
   WitnessTerms term_of_;
   std::unordered_map<TermId, WitnessId> witnesses_;
   std::vector<Goal> goals_;
-  std::map<std::pair<TermId, TermId>, std::pair<uint32_t, uint32_t>> shown_;  // congruences, and their steps
+  std::map<std::pair<TermId, TermId>, std::pair<uint32_t, uint32_t>> shown_;  // edges crossed, and their steps
   Explanation result_;
 };
 

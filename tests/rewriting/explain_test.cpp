@@ -124,6 +124,16 @@ TEST_CASE("an explanation reads as a chain of equations") {
         "   2. = (f (* 2 x))   [double, backwards]\n");
 }
 
+TEST_CASE("a rewrite of a shared subterm is given once") {
+  Plain plain("times-one: (* ?a 1) => ?a");
+  const TermId from = plain.term("(f (* x 1) (g (* x 1)))");
+  const Proof proof = prove(plain.terms, from, plain.term("(f x (g x))"), plain.rewrites);
+  CHECK(to_string(proof.explanation.value_or(Explanation{}), plain.terms, from, plain.symbols) ==
+        "(f (* x 1) (g (* x 1)))\n"
+        "   1. = (f x (g (* x 1)))   [times-one]\n"
+        "   2. = (f x (g x))   [as in 1]\n");
+}
+
 TEST_CASE("an action's step shows what it built, payloads included") {
   Plain plain("wrap: (f ?a) => ?a\nunused: z => y");
   plain.egraph.record_proofs();
