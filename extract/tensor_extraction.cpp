@@ -177,7 +177,7 @@ Extraction extract(const TensorEGraph& tensors, const CostModel& model, const ex
   for (const NodeId node : tensors.egraph().nodes()) {
     if (std::isinf(price_of(tensors, node, model).cost)) forbidden.insert(tensors.op(node)->name);
   }
-  throw Error(
+  throw NoAllowedGraph(
       fmt::format("every form of the graph holds an operator to which the cost model gives an infinite cost: {}",
                   fmt::join(forbidden, ", ")));
 }

@@ -15,7 +15,13 @@ struct Extraction {
   std::optional<double> gap;
 };
 
-// The cheapest nodes for the e-graph's roots. The e-graph must be rebuilt.
+// Every form of the graph holds an operator that the cost model forbids.
+class NoAllowedGraph : public Error {
+ public:
+  using Error::Error;
+};
+
+// The cheapest nodes for the e-graph's roots. The e-graph must be rebuilt. Throws NoAllowedGraph.
 Extraction extract(const TensorEGraph& tensors, const CostModel& model, const extraction::Options& options = {});
 
 }  // namespace satura

@@ -9,10 +9,11 @@
 #include "engine/ir/hash.hpp"
 #include "engine/ir/packing.hpp"
 #include "engine/ir/random.hpp"
-#include "engine/ir/sampling.hpp"
 #include "engine/ir/transform.hpp"
+#include "extract/tensor_extraction.hpp"
 #include "frontends/api/cost.hpp"
 #include "frontends/api/optimize.hpp"
+#include "frontends/api/samples.hpp"
 #include "frontends/api/side_by_side.hpp"
 #include "frontends/api/timing.hpp"
 #include "frontends/api/verify.hpp"
@@ -76,7 +77,7 @@ class Comparer {
   Comparer(const Graph& input, const CompareOptions& options)
       : options_(options),
         models_(options.cost_models.empty() ? models_to_compare() : options.cost_models),
-        feeds_(sample_feeds(input, 1, options.inputs)) {
+        feeds_(fitting_feeds(input, 1, options.inputs)) {
     const auto simd = std::ranges::find(models_, "simd", &CostModel::name);
     predictor_ = simd != models_.end() ? *simd : simd_model();
     result_number(without_dead_code(specialize(input, feeds_)));
@@ -118,10 +119,21 @@ class Comparer {
     if (extractors.empty()) extractors = {Extractor::Tree, Extractor::Greedy, Extractor::Search, Extractor::Exact};
     for (const CostModelPtr& model : models_) {
       if (interrupted()) break;
-      comparison_.cost_models.push_back(unused_name(model->name(), comparison_.cost_models));
+      const std::string name = unused_name(model->name(), comparison_.cost_models);
+      comparison_.cost_models.push_back(name);
+      at_place(fmt::format("cost model \"{}\"", name), [&] { add_rows(saturation, *model, extractors); });
+    }
+  }
+
+  void add_rows(const std::shared_ptr<Saturation>& saturation, const CostModel& model,
+                std::span<const Extractor> extractors) {
+    try {
       for (const Extractor extractor : extractors) {
-        if (!interrupted()) add_row(saturation, *model, extractor);
+        if (!interrupted()) add_row(saturation, model, extractor);
       }
+    } catch (const NoAllowedGraph& refusal) {
+      exact_watch_.reset();
+      comparison_.refusals.push_back({comparison_.cost_models.back(), refusal.what()});
     }
   }
 
@@ -129,8 +141,7 @@ class Comparer {
     const std::string& name = comparison_.cost_models.back();
     announce(fmt::format("extracting under {} with {}", name, name_of(extractor)));
     if (extractor == Extractor::Exact && !options_.optimization.time_limit) exact_watch_.emplace();
-    Optimized best =
-        at_place(fmt::format("cost model \"{}\"", name), [&] { return extract_best(saturation, model, extractor); });
+    Optimized best = extract_best(saturation, model, extractor);
     exact_watch_.reset();
     if (interrupted()) return;  // the extractor was cut short, so this is not its result
     comparison_.rows.push_back(

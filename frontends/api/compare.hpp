@@ -48,11 +48,18 @@ struct ComparisonRow {
   std::optional<double> gap;  // from the exact extractor; 0 if the choice is proved optimal
 };
 
+// A cost model that forbids every graph that the rules reach, and so has no rows.
+struct ComparisonRefusal {
+  std::string cost_model;
+  std::string reason;
+};
+
 struct Comparison {
   RunReport run;
   std::vector<std::string> cost_models;  // their names, made distinct; after an interrupt, only of those reached
   std::vector<ComparedGraph> results;    // the first is the input graph
   std::vector<ComparisonRow> rows;       // by cost model, then by extractor
+  std::vector<ComparisonRefusal> refusals;
   bool interrupted = false;
 };
 

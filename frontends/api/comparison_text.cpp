@@ -40,7 +40,8 @@ TextTable table_of(const Comparison& comparison, size_t first, size_t last) {
     table.push_back({std::move(heading)});
     for (size_t result = first; result < last; ++result) {
       const std::optional<double> value = figure(comparison.results[result]);
-      table.back().push_back((value ? text(*value) : "-") + (mark_least && value == least ? "*" : " "));
+      table.back().push_back((value ? text(*value) : "-") +
+                             (mark_least && least < HUGE_VAL && value == least ? "*" : " "));
     }
   };
   const auto whole = [](double count) { return fmt::format("{:.0f}", count); };
@@ -63,6 +64,11 @@ TextTable table_of(const Comparison& comparison, size_t first, size_t last) {
     table.emplace_back(1 + last - first, ". ");
     table.back()[0] = fmt::format("  {}, {}", row.cost_model, name_of(row.extractor));
     table.back()[1 + row.result - first] = duration_text(row.extraction_ms) + " ";
+  }
+  if (first > 0) return table;
+  for (const ComparisonRefusal& refusal : comparison.refusals) {
+    table.emplace_back(1 + last, "- ");
+    table.back()[0] = fmt::format("  {}: no graph", refusal.cost_model);
   }
   return table;
 }
@@ -94,6 +100,25 @@ ComparisonJson record_of(const Comparison& comparison, const ComparisonRow* row)
   record["gap"] = number_or_null(row != nullptr ? row->gap : std::nullopt);
   record["failure"] = result.failure.empty() ? ComparisonJson() : ComparisonJson(result.failure);
   return record;
+}
+
+// The keys of any other record, with no figures.
+ComparisonJson refusal_record(const Comparison& comparison, const ComparisonRefusal& refusal) {
+  ComparisonJson record = record_of(comparison, nullptr);
+  for (ComparisonJson& field : record) {
+    if (!field.is_object()) field = nullptr;
+  }
+  for (ComparisonJson& cost : record["costs"]) cost = nullptr;
+  record["cost_model"] = refusal.cost_model;
+  record["failure"] = refusal.reason;
+  return record;
+}
+
+ComparisonJson row_records(const Comparison& comparison) {
+  ComparisonJson records = ComparisonJson::array();
+  for (const ComparisonRow& row : comparison.rows) records.push_back(record_of(comparison, &row));
+  for (const ComparisonRefusal& refusal : comparison.refusals) records.push_back(refusal_record(comparison, refusal));
+  return records;
 }
 
 std::string csv_field(const ComparisonJson& value) {
@@ -144,15 +169,14 @@ std::string comparison_json(const Comparison& comparison) {
   report["stop_reason"] = name_of(comparison.run.stop_reason);
   report["interrupted"] = comparison.interrupted;
   report["input"] = record_of(comparison, nullptr);
-  report["rows"] = ComparisonJson::array();
-  for (const ComparisonRow& row : comparison.rows) report["rows"].push_back(record_of(comparison, &row));
+  report["rows"] = row_records(comparison);
   return json_text(report, 2) + "\n";
 }
 
 std::string comparison_csv(const Comparison& comparison) {
   const ComparisonJson input = record_of(comparison, nullptr);
   std::string text = csv_line(input, true) + csv_line(input, false);
-  for (const ComparisonRow& row : comparison.rows) text += csv_line(record_of(comparison, &row), false);
+  for (const ComparisonJson& record : row_records(comparison)) text += csv_line(record, false);
   return text;
 }
 

@@ -11,6 +11,7 @@
 #include "engine/ir/random.hpp"
 #include "engine/ir/sampling.hpp"
 #include "engine/ir/transform.hpp"
+#include "frontends/api/samples.hpp"
 
 namespace satura {
 namespace {
@@ -106,7 +107,7 @@ Verdict verify(const Graph& before, const Graph& after, MathLevel level, const F
   }
   Verdict verdict;
   for (const uint64_t seed : {1, 2}) {
-    Feeds feeds = sample_feeds(before, seed, given);
+    Feeds feeds = fitting_feeds(before, seed, given);
     if (seed == 2) drop_signs(feeds, given);
     restart_random_streams();
     const std::vector<Tensor> want = interpret(before, feeds);

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "frontends/api/samples.hpp"
 #include "frontends/api/timing.hpp"
 #include "frontends/cli/execution.hpp"
 #include "frontends/cli/terminal.hpp"
@@ -57,7 +58,7 @@ int run_bench(const BenchFlags& flags) {
   const ExecutionFlags& execution = flags.execution;
   Graph graph = execution.graph.load();
   const Feeds feeds =
-      at_place(execution.graph.path, [&] { return sample_feeds(graph, 1, execution.inputs.load(graph)); });
+      at_place(execution.graph.path, [&] { return fitting_feeds(graph, 1, execution.inputs.load(graph)); });
   const Stopwatch compiling;
   const Program program = execution.compile(std::move(graph), feeds);
   const double compile_ms = 1e3 * compiling.seconds();

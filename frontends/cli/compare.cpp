@@ -27,7 +27,7 @@ CompareOptions compare_options(const CompareFlags& flags) {
     if (std::ranges::count(options.extractors, extractor) == 0) options.extractors.push_back(extractor);
   }
   options.seconds = flags.seconds.value_or(options.seconds);
-  options.threads = static_cast<int>(flags.graph.threads.value_or(options.threads));
+  options.threads = static_cast<int>(flags.graph.saturation.thread_count().value_or(options.threads));
   options.progress = show_progress;
   return options;
 }
@@ -53,6 +53,9 @@ void print_caveats(const Graph& declared, const Feeds& given, const Comparison& 
   for (size_t result = 0; result < comparison.results.size(); ++result) {
     const std::string& failure = comparison.results[result].failure;
     if (!failure.empty()) fmt::print(stderr, "satura: result {} did not run: {}\n", result_label(result), failure);
+  }
+  for (const auto& [cost_model, reason] : comparison.refusals) {
+    fmt::print(stderr, "satura: cost model \"{}\" has no graph: {}\n", cost_model, reason);
   }
   if (comparison.interrupted) fmt::print(stderr, "satura: interrupted, so the comparison is incomplete\n");
 }

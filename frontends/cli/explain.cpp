@@ -3,11 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "frontends/cli/interrupt.hpp"
-#include "frontends/cli/shared_flags.hpp"
+#include "frontends/cli/plain_terms.hpp"
 #include "frontends/cli/terminal.hpp"
 #include "frontends/formats/dump.hpp"
 #include "frontends/satura.hpp"
-#include "rules/rewriting/plain.hpp"
 
 namespace satura::cli {
 namespace {
@@ -28,22 +27,14 @@ nlohmann::ordered_json steps_json(const std::vector<RewriteStep>& steps) {
 
 int explain_terms(const ExplainFlags& flags) {
   const GraphFlags& given = flags.graph;
-  if (given.rules.files.empty()) throw Error("plain terms have no rules of their own; name a file with --rules");
   Symbols symbols;
-  std::vector<Rewrite> rewrites;
-  for (const std::string& file : given.rules.files) {
-    for (Rewrite& rewrite : read_plain_rules(read_text(file), file, symbols)) rewrites.push_back(std::move(rewrite));
-  }
+  const std::vector<Rewrite> rewrites = load_plain_rules(given.rules.files, symbols);
   TermDag terms;
   const TermId from = read_plain_term(decode_text(given.path), "the first term", symbols, terms);
   const TermId to = read_plain_term(decode_text(flags.second_term), "the second term", symbols, terms);
-  RunOptions options{.scheduler = parse_scheduler(given.scheduler)};
-  options.iteration_limit = given.iterations.value_or(options.iteration_limit);
-  options.node_limit = given.node_limit.value_or(options.node_limit);
-  options.time_limit = given.time_limit;
-  options.interrupted = Interrupt::requested;
   const Interrupt interrupt;
-  const Proof proof = prove(terms, from, to, rewrites, options);
+  const Proof proof = prove(terms, from, to, rewrites, plain_run_options(given.saturation, terms.size()));
+  show_progress("");
   if (given.json) {
     std::vector<RewriteStep> steps;
     for (const auto& step : proof.explanation ? proof.explanation->steps : std::vector<Explanation::Step>()) {

@@ -1,16 +1,13 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
-#include <thread>
 
 #include "engine/egraph/cheapest.hpp"
-#include "frontends/api/options.hpp"
-#include "frontends/cli/command.hpp"
 #include "frontends/cli/interrupt.hpp"
+#include "frontends/cli/plain_terms.hpp"
 #include "frontends/cli/terminal.hpp"
 #include "frontends/formats/dump.hpp"
 #include "frontends/formats/files.hpp"
-#include "rules/rewriting/plain.hpp"
 
 namespace satura::cli {
 namespace {
@@ -20,12 +17,8 @@ struct SaturateFlags {
   std::vector<std::string> rules;
   std::vector<std::string> prove;
   std::string dump;
-  std::string scheduler = "backoff";
-  std::optional<int64_t> iterations;
-  std::optional<int64_t> node_limit;
+  SaturationFlags saturation;
   std::optional<int64_t> match_limit;
-  std::optional<double> time_limit;
-  std::optional<int64_t> threads;
   bool json = false;
 };
 
@@ -37,22 +30,17 @@ struct PlainProblem {
   std::vector<ClassId> to_prove;  // none or two
 };
 
-struct Saturation {
+struct PlainOutcome {
   RunReport run;
   std::vector<std::string> smallest;  // by root
   std::optional<bool> proved;
 };
 
 PlainProblem load_problem(const SaturateFlags& flags) {
-  if (flags.rules.empty()) throw Error("saturate has no rules of its own; name a file with --rules");
+  PlainProblem problem;
+  problem.rewrites = load_plain_rules(flags.rules, problem.symbols);
   if (flags.terms.empty() && flags.prove.empty()) throw Error("name a file of terms, or two terms with --prove");
   if (flags.prove.size() > 2) throw Error("--prove takes one pair of terms");
-  PlainProblem problem;
-  for (const std::string& file : flags.rules) {
-    for (Rewrite& rewrite : read_plain_rules(read_text(file), file, problem.symbols)) {
-      problem.rewrites.push_back(std::move(rewrite));
-    }
-  }
   TermDag terms;
   std::vector<TermId> roots;
   if (!flags.terms.empty()) roots = read_plain_terms(read_text(flags.terms), flags.terms, problem.symbols, terms);
@@ -69,20 +57,12 @@ PlainProblem load_problem(const SaturateFlags& flags) {
 }
 
 RunOptions run_options_of(const SaturateFlags& flags, const PlainProblem& problem) {
-  RunOptions options;
-  options.scheduler = parse_scheduler(flags.scheduler);
-  options.iteration_limit = flags.iterations.value_or(options.iteration_limit);
-  options.node_limit = flags.node_limit.value_or(options.node_limit + problem.egraph.node_count());
+  RunOptions options = plain_run_options(flags.saturation, problem.egraph.node_count());
   options.match_limit = flags.match_limit.value_or(options.match_limit);
-  options.time_limit = flags.time_limit;
-  options.threads = static_cast<unsigned>(std::min<int64_t>(flags.threads.value_or(1), 1024));
-  if (options.threads == 0) options.threads = std::thread::hardware_concurrency();
   options.count_feeds = !flags.dump.empty();
-  options.interrupted = Interrupt::requested;
   if (const auto& pair = problem.to_prove; !pair.empty()) {
     options.goal = [&pair](const EGraph& egraph) { return egraph.find(pair[0]) == egraph.find(pair[1]); };
   }
-  options.progress = show_iteration;
   return options;
 }
 
@@ -93,7 +73,7 @@ void write_plain_dump(const std::string& path, const PlainProblem& problem, cons
   write_file(path, to_dump_text({problem.egraph, run, std::move(roots), label}));
 }
 
-void print_saturation_json(const Saturation& result, const EGraph& egraph) {
+void print_saturation_json(const PlainOutcome& result, const EGraph& egraph) {
   nlohmann::ordered_json json = {{"terms", result.smallest},
                                  {"stop_reason", name_of(result.run.stop_reason)},
                                  {"nodes", egraph.node_count()},
@@ -107,7 +87,7 @@ void print_saturation_json(const Saturation& result, const EGraph& egraph) {
   fmt::print("{}\n", json_text(json, 2));
 }
 
-void print_saturation(const Saturation& result, const EGraph& egraph) {
+void print_saturation(const PlainOutcome& result, const EGraph& egraph) {
   const RunReport& run = result.run;
   for (const std::string& term : result.smallest) fmt::print("{}\n", term);
   if (result.proved) fmt::print("{}\n", *result.proved ? "proved" : "not proved");
@@ -127,7 +107,7 @@ int run_saturate(const SaturateFlags& flags) {
   PlainProblem problem = load_problem(flags);
   const RunOptions options = run_options_of(flags, problem);
   const Interrupt interrupt;
-  Saturation result{saturate(problem.egraph, problem.rewrites, options)};
+  PlainOutcome result{saturate(problem.egraph, problem.rewrites, options)};
   show_progress("");
   if (!flags.dump.empty()) write_plain_dump(flags.dump, problem, result.run);
   if (options.goal) result.proved = options.goal(problem.egraph);
@@ -145,12 +125,8 @@ Action declare_saturate(Flags& flags) {
   flags.repeated("--rules", given->rules, "A file of rules, as in `name: (+ ?a 0) => ?a`; may be repeated");
   flags.repeated("--prove", given->prove, "Two terms: stop as soon as they are equal, and exit with 1 if not", 2);
   flags.option("--dump", given->dump, "Write the e-graph to this file, as egraph-serialize JSON");
-  flags.choice("--scheduler", given->scheduler, {"simple", "backoff"}, "Whether fast-growing rules are held back");
-  flags.option("--iterations", given->iterations, "Stop after this many iterations (default 30)");
-  flags.option("--node-limit", given->node_limit, "Stop beyond this many nodes (default 10 million above the input)");
+  given->saturation.declare(flags, {"30", "10 million above the input", "1; 0 for all, with the same result"});
   flags.option("--match-limit", given->match_limit, "Stop after this many matches (default 2 billion)");
-  flags.option("--time-limit", given->time_limit, "Stop after this many seconds");
-  flags.option("--threads", given->threads, "Threads for matching (default 1; 0 for all); the result is the same");
   flags.toggle("--json", given->json, "Print the terms and a report as one JSON object");
   return [given] { return run_saturate(*given); };
 }

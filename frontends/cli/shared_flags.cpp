@@ -60,10 +60,25 @@ RuleSet RuleFlags::rule_set() const {
   return rules;
 }
 
+void SaturationFlags::declare(Flags& flags, const Defaults& defaults) {
+  flags.choice("--scheduler", scheduler, {"simple", "backoff"}, "Whether fast-growing rules are held back");
+  flags.option("--iterations", iterations, "Stop after this many iterations (default " + defaults.iterations + ")");
+  flags.option("--node-limit", node_limit, "Stop beyond this many nodes (default " + defaults.node_limit + ")");
+  flags.option("--time-limit", time_limit, "Seconds for saturation, and as many for the extraction of a graph");
+  flags.option("--threads", threads, "Threads to use (default: " + defaults.threads + ")");
+}
+
+std::optional<unsigned> SaturationFlags::thread_count() const {
+  constexpr int64_t kMostThreads = 1024;
+  if (threads > kMostThreads) throw Error(fmt::format("--threads is above the limit of {}", kMostThreads));
+  return threads ? std::optional(static_cast<unsigned>(*threads)) : std::nullopt;
+}
+
 void GraphFlags::declare(Flags& flags) {
   declare_for_saturation(flags, "one to optimize, all cores to run");
   flags.option("--cost", cost, "nodes, flops, memory, simd, measured, or a JSON cost table");
-  flags.choice("--extractor", extractor, {"tree", "greedy", "search", "exact"}, "How to choose the cheapest graph");
+  flags.choice("--extractor", extractor, {extraction::kExtractorNames.begin(), extraction::kExtractorNames.end()},
+               "How to choose the cheapest graph");
 }
 
 void GraphFlags::declare_for_saturation(Flags& flags, const std::string& threads_by_default) {
@@ -71,11 +86,7 @@ void GraphFlags::declare_for_saturation(Flags& flags, const std::string& threads
   flags.repeated("--shape", shapes, "Fix an input's shape, as in ids=1,128; may be repeated");
   rules.declare(flags);
   flags.choice("--math", math, {"exact", "finite", "real"}, "What a rewrite may change");
-  flags.choice("--scheduler", scheduler, {"simple", "backoff"}, "Whether fast-growing rules are held back");
-  flags.option("--iterations", iterations, "Stop after this many iterations (default 100)");
-  flags.option("--node-limit", node_limit, "Stop beyond this many nodes (default 50,000 plus three times the input)");
-  flags.option("--time-limit", time_limit, "Seconds for saturation, and as many for extraction");
-  flags.option("--threads", threads, "Threads to use (default: " + threads_by_default + ")");
+  saturation.declare(flags, {"100", "50,000 plus three times the input", threads_by_default});
   flags.toggle("--json", json, "Print the result as one JSON object");
 }
 
@@ -90,17 +101,15 @@ Graph GraphFlags::load() const {
 }
 
 Options GraphFlags::options() const {
-  constexpr int64_t kMostThreads = 1024;
-  if (threads > kMostThreads) throw Error(fmt::format("--threads is above the limit of {}", kMostThreads));
   return {.rules = rules.rule_set(),
           .math = parse_math_level(math),
           .cost_model = load_cost_model(cost),
           .extractor = extraction::parse_extractor(extractor),
-          .scheduler = parse_scheduler(scheduler),
-          .iterations = iterations,
-          .node_limit = node_limit,
-          .time_limit = time_limit,
-          .threads = static_cast<unsigned>(std::max<int64_t>(threads.value_or(1), 1)),
+          .scheduler = parse_scheduler(saturation.scheduler),
+          .iterations = saturation.iterations,
+          .node_limit = saturation.node_limit,
+          .time_limit = saturation.time_limit,
+          .threads = std::max(saturation.thread_count().value_or(1), 1U),
           .interrupted = Interrupt::requested,
           .progress = show_iteration};
 }

@@ -15,6 +15,26 @@ struct RuleFlags {
   bool no_default_rules = false;
 };
 
+// How saturation goes, and when it stops.
+struct SaturationFlags {
+  // The help's words for what an absent flag means.
+  struct Defaults {
+    std::string iterations;
+    std::string node_limit;
+    std::string threads;
+  };
+
+  void declare(Flags& flags, const Defaults& defaults);
+  // Throws Error for more threads than any machine has.
+  std::optional<unsigned> thread_count() const;
+
+  std::string scheduler = "backoff";
+  std::optional<int64_t> iterations;
+  std::optional<int64_t> node_limit;
+  std::optional<double> time_limit;
+  std::optional<int64_t> threads;
+};
+
 // GRAPH, and how to optimize it.
 struct GraphFlags {
   void declare(Flags& flags);
@@ -31,11 +51,7 @@ struct GraphFlags {
   std::string math = "real";
   std::string cost = "simd";
   std::string extractor = "search";
-  std::string scheduler = "backoff";
-  std::optional<int64_t> iterations;
-  std::optional<int64_t> node_limit;
-  std::optional<double> time_limit;
-  std::optional<int64_t> threads;
+  SaturationFlags saturation;
   bool json = false;
 };
 

@@ -101,6 +101,14 @@ TEST_CASE_FIXTURE(Shell, "bench makes up the inputs that it is not given") {
   CHECK_FALSE(timing["kernels"].empty());
 }
 
+TEST_CASE_FIXTURE(Shell, "made-up inputs fit a graph whose symbols must agree") {
+  write("g.json", R"({"inputs": [{"name": "a", "shape": ["M", 5]}, {"name": "b", "shape": ["N", 5]}],
+                      "nodes": [{"name": "y", "op": "Add", "inputs": ["a", "b"]}], "outputs": ["y"]})");
+  CHECK(report("optimize g.json -o out.json --verify")["verify"]["agrees"] == true);
+  CHECK(report("bench g.json --seconds 0")["calls"] > 0);
+  CHECK(report("compare g.json --cost nodes --seconds 0")["input"]["flops"] == 10);
+}
+
 TEST_CASE_FIXTURE(Shell, "a dump can be extracted again") {
   report("optimize examples/matrix_chain.json -o out.json --dump dump.json");
   CHECK(report("extract dump.json")["dag_cost"] <= report("extract dump.json --extractor tree")["dag_cost"]);
@@ -127,6 +135,16 @@ TEST_CASE_FIXTURE(Shell, "saturate and explain work on plain terms") {
   CHECK(report("explain '(+ a (+ b c))' '(+ (+ a b) c)' --rules both.rules")["steps"][0]["forward"] == false);
   check_refused("explain '(+ 0 x)' --rules ring.rules", "two terms");
   CHECK(satura("explain '(+ 0 x)' y --rules ring.rules") == 1);
+}
+
+TEST_CASE_FIXTURE(Shell, "saturate and explain take the same flags for plain terms") {
+  write("ring.rules", "commute: (+ ?a ?b) => (+ ?b ?a)\nzero: (+ ?a 0) => ?a\n");
+  for (const std::string command : {"saturate --prove '(+ 0 x)' x", "explain '(+ 0 x)' x"}) {
+    CHECK(satura(command + " --rules ring.rules --threads 2") == 0);
+    CHECK(satura(command + " --rules ring.rules --iterations 1") == 1);
+    check_refused(command, "--rules");
+    check_refused(command + " --rules ring.rules --threads 5000", "--threads");
+  }
 }
 
 TEST_CASE_FIXTURE(Shell, "bad usage and bad input exit with 2 and say why") {

@@ -110,6 +110,26 @@ TEST_CASE("compare prices a graph that cannot run") {
   CHECK(nlohmann::json::parse(comparison_json(comparison))["rows"][0]["measured_ms"].is_null());
 }
 
+TEST_CASE("a model that forbids every graph is marked, and the others keep their rows") {
+  const CostModelPtr strict = parse_cost_model(R"({"MatMul": "forbidden", "Gemm": "forbidden"})", "strict");
+  const Comparison comparison = compare(chain_to_compare(), {.cost_models = {strict, flops_model()}, .seconds = 0});
+  REQUIRE(comparison.rows.size() == 4);
+  CHECK(comparison.rows[0].cost_model == "flops");
+
+  const TextTable table = comparison_tables(comparison).at(0);
+  CHECK(table[5] == std::vector<std::string>{"cost under strict", "forbidden ", "forbidden "});
+  CHECK(table.back() == std::vector<std::string>{"  strict: no graph", "- ", "- "});
+
+  const nlohmann::json rows = nlohmann::json::parse(comparison_json(comparison))["rows"];
+  REQUIRE(rows.size() == 5);
+  CHECK(rows[4].size() == rows[0].size());
+  CHECK(rows[4]["cost_model"] == "strict");
+  CHECK(rows[4]["result"].is_null());
+  CHECK(rows[4]["predicted_ms"].is_null());
+  CHECK(rows[4]["failure"].get<std::string>().ends_with("infinite cost: MatMul"));
+  CHECK(comparison_csv(comparison).find("\nstrict,,,,,,,,,,,,,,every form") != std::string::npos);
+}
+
 TEST_CASE("an interrupt leaves the rows made so far") {
   CompareOptions options = quick_comparison();
   bool stop = false;

@@ -1,0 +1,33 @@
+#include "frontends/cli/plain_terms.hpp"
+
+#include <thread>
+
+#include "frontends/cli/interrupt.hpp"
+#include "frontends/cli/terminal.hpp"
+#include "frontends/formats/files.hpp"
+
+namespace satura::cli {
+
+std::vector<Rewrite> load_plain_rules(const std::vector<std::string>& files, Symbols& symbols) {
+  if (files.empty()) throw Error("plain terms have no rules of their own; name a file with --rules");
+  std::vector<Rewrite> rewrites;
+  for (const std::string& file : files) {
+    for (Rewrite& rewrite : read_plain_rules(read_text(file), file, symbols)) rewrites.push_back(std::move(rewrite));
+  }
+  return rewrites;
+}
+
+RunOptions plain_run_options(const SaturationFlags& flags, size_t input_nodes) {
+  RunOptions options;
+  options.scheduler = parse_scheduler(flags.scheduler);
+  options.iteration_limit = flags.iterations.value_or(options.iteration_limit);
+  options.node_limit = flags.node_limit.value_or(options.node_limit + input_nodes);
+  options.time_limit = flags.time_limit;
+  options.threads = flags.thread_count().value_or(1);
+  if (options.threads == 0) options.threads = std::thread::hardware_concurrency();
+  options.interrupted = Interrupt::requested;
+  options.progress = show_iteration;
+  return options;
+}
+
+}  // namespace satura::cli

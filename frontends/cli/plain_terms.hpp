@@ -1,0 +1,14 @@
+#pragma once
+
+#include "frontends/cli/shared_flags.hpp"
+#include "rules/rewriting/plain.hpp"
+
+// What `saturate` and `explain` share when they work on plain terms.
+namespace satura::cli {
+
+// Throws Error if no file is named.
+std::vector<Rewrite> load_plain_rules(const std::vector<std::string>& files, Symbols& symbols);
+// They stop at Ctrl-C while an Interrupt lives, and show progress on a terminal.
+RunOptions plain_run_options(const SaturationFlags& flags, size_t input_nodes);
+
+}  // namespace satura::cli
