@@ -99,6 +99,22 @@ std::string untested_report(const Subject& subject, const Search& search) {
   return report + furthest.description;
 }
 
+void record_fault(const Subject& subject, const Search& search, uint64_t seed, RuleCheck& check) {
+  check.verdict = RuleVerdict::Wrong;
+  const std::vector<Choices::Choice> example = shrunk(subject, search.example);
+  check.report = wrong_report(subject, replayed(subject, example));
+  check.hint = hint_for(subject, example, seed);
+}
+
+// At level `real` too, a result that is finite in spite of an infinite operand must stay so. Sizes are known here,
+// since a rule may take a symbolic one not to be 0.
+void check_non_finite(Subject subject, size_t cases, uint64_t seed, RuleCheck& check) {
+  subject.domain.magnitudes = Magnitudes::NonFinite;
+  subject.domain.only_static = true;
+  const Search search = search_for_fault(subject, cases, seed + 2);
+  if (search.found_fault) record_fault(subject, search, seed, check);
+}
+
 void check_form(Subject subject, size_t cases, uint64_t seed, RuleCheck& check) {
   Search search = search_for_fault(subject, cases, seed);
   const std::vector<Leanings> wider = leanings_of(subject.form, true);
@@ -108,13 +124,12 @@ void check_form(Subject subject, size_t cases, uint64_t seed, RuleCheck& check) 
   }
   check.cases += search.cases;
   if (search.found_fault) {
-    check.verdict = RuleVerdict::Wrong;
-    const std::vector<Choices::Choice> example = shrunk(subject, search.example);
-    check.report = wrong_report(subject, replayed(subject, example));
-    check.hint = hint_for(subject, example, seed);
+    record_fault(subject, search, seed, check);
   } else if (search.cases == 0) {
     check.verdict = RuleVerdict::Untested;
     check.report = untested_report(subject, search);
+  } else if (subject.domain.magnitudes == Magnitudes::Moderate) {
+    check_non_finite(std::move(subject), cases, seed, check);
   }
 }
 

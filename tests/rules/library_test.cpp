@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "tests/rules/sketch.hpp"
 
@@ -36,6 +37,40 @@ TEST_CASE("the library leaves what each case expects") {
     }
   }
   CHECK(cases > 100);
+}
+
+TEST_CASE("a result that is finite beside an infinite input stays finite") {
+  for (const std::string text : {
+           "(input x [8 64]) (let e (Exp x)) (output (Div e (ReduceSum e [1])))",
+           "(input a [2 0]) (input b [0 8]) (input x [8 8]) (output (MatMul a (MatMul b x)))",
+           "(input x [8 8]) (input b [8 0]) (input c [0 2]) (output (MatMul (MatMul x b) c))",
+           "(input x [8 8]) (input b [8 0]) (output (ReduceSum (MatMul x b) [1]))",
+           "(input a [0 8]) (input x [8 8]) (output (ReduceSum (MatMul a x) [0]))",
+           "(input a [8 0]) (input x [8 1]) (output (ReduceSum (Mul a x) [1]))",
+       }) {
+    // It prefers whatever a rule made, so that the test does not rest on what is cheap.
+    struct Novelty : CostModel {
+      explicit Novelty(const Graph& graph) : given(graph) {}
+      Price price(const NodeUse& use) const override {
+        const auto alike = [&](const Node& node) {
+          return node.is(use.name) && given.type(node.results[0]) == use.result;
+        };
+        return std::ranges::any_of(given.nodes(), alike) ? 100 : 1;
+      }
+      const Graph& given;
+    };
+    const Graph graph = sketch(text);
+    Feeds feeds = sample_feeds(graph, 1);
+    feeds.at("x").mutable_values<float>()[0] = HUGE_VALF;
+    const Graph optimized = optimize(graph, {.cost_model = std::make_shared<Novelty>(graph)}).graph;
+    CHECK_MESSAGE(verify(graph, optimized, MathLevel::Real, feeds).agrees, text);
+  }
+}
+
+TEST_CASE("a chain of products is regrouped though its sizes are symbols") {
+  const Graph graph = sketch("(input a [m k]) (input b [k n]) (input v [n]) (output (MatMul (MatMul a b) v))");
+  const Optimized result = optimize(graph);
+  CHECK(result.cost_after < result.cost_before / 2);
 }
 
 TEST_CASE("the library's names are unique across its files") {
