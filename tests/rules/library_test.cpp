@@ -42,8 +42,8 @@ TEST_CASE("the library leaves what each case expects") {
 TEST_CASE("a result that is finite beside an infinite input stays finite") {
   for (const std::string text : {
            "(input x [8 64]) (let e (Exp x)) (output (Div e (ReduceSum e [1])))",
-           "(input a [2 0]) (input b [0 8]) (input x [8 8]) (output (MatMul a (MatMul b x)))",
-           "(input x [8 8]) (input b [8 0]) (input c [0 2]) (output (MatMul (MatMul x b) c))",
+           "(input a [2 0]) (input b [0 8]) (input x [8 4]) (output (MatMul a (MatMul b x)))",
+           "(input x [4 8]) (input b [8 0]) (input c [0 2]) (output (MatMul (MatMul x b) c))",
            "(input x [8 8]) (input b [8 0]) (output (ReduceSum (MatMul x b) [1]))",
            "(input a [0 8]) (input x [8 8]) (output (ReduceSum (MatMul a x) [0]))",
            "(input a [8 0]) (input x [8 1]) (output (ReduceSum (Mul a x) [1]))",

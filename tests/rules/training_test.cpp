@@ -45,6 +45,16 @@ TEST_CASE("gradients of tensor graphs") {
       (output (ReduceSumSquare (Concat (Softmax rows :axis 0) (Slice table [1] [4] [0]) :axis 1) :keepdims 0)))"));
 }
 
+TEST_CASE("a norm of zero and a clip with no room pass no gradient") {
+  check_gradients(sketch(R"((parameter w [2 3])
+      (output (ReduceSum (ReduceL2 (Mul w (tensor [2 1] [1 0])) [1]) :keepdims 0)))"));
+  Graph graph;
+  const ValueId bound = graph.add_constant(Tensor::scalar(1.0F));
+  const ValueId w = graph.add_parameter("w", Tensor::scalar(1.0F));
+  graph.add_output("loss", graph.add("Add", {graph.add("Clip", {w, bound, bound}), w}));
+  check_gradients(graph);
+}
+
 TEST_CASE("a parameter that stands in several Arrays gets the sum of their gradients") {
   ScalarGraph g(true, true);
   const auto layer = g.layer(4, 5);
