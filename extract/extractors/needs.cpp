@@ -124,7 +124,6 @@ std::vector<bool> required_classes(const Topology& topology, const Dominators& d
     bool first = true;
     for (const NodeIndex node : topology.members[eclass]) {
       if (useless[node]) continue;
-      below.clear();
       dominators.mark_below(node, below, [&](ClassIndex found) {
         if (first) common.push_back(found);
       });

@@ -4,7 +4,7 @@
 #include "engine/ir/packing.hpp"
 #include "engine/ir/transform.hpp"
 #include "extract/tensor_extraction.hpp"
-#include "frontends/api/timing.hpp"
+#include "rules/rewriting/stopwatch.hpp"
 
 namespace satura {
 namespace {

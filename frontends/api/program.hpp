@@ -35,7 +35,6 @@ class Program {
 
   std::span<const Port> inputs() const { return inputs_; }
   std::span<const Port> outputs() const { return outputs_; }
-  bool has_gradients() const { return has_gradients_; }
 
   // In the order declared.
   std::span<const Parameter> parameters() const { return parameters_; }

@@ -1,18 +1,9 @@
 #pragma once
 
-#include <chrono>
-
 #include "frontends/api/program.hpp"
+#include "rules/rewriting/stopwatch.hpp"
 
 namespace satura {
-
-class Stopwatch {
- public:
-  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
 
 // Seconds for one call.
 struct Timing {

@@ -30,7 +30,8 @@ class PageJsonWriter : public JsonHandler {
   // An id may be an integer, of which JavaScript would keep only 53 bits.
   void integer(int64_t value) override {
     constexpr int64_t kExact = int64_t{1} << 53;
-    -kExact < value&& value < kExact ? add(std::to_string(value)) : string(std::to_string(value));
+    const bool fits = value > -kExact && value < kExact;
+    fits ? add(std::to_string(value)) : string(std::to_string(value));
   }
   void real(double value) override { add(std::isfinite(value) ? fmt::format("{}", value) : "null"); }
   void string(std::string_view value) override {

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <memory>
 
@@ -10,11 +9,12 @@
 #include "frontends/cli/interrupt.hpp"
 #include "frontends/formats/egraph_file.hpp"
 #include "frontends/formats/json.hpp"
+#include "rules/rewriting/stopwatch.hpp"
 
 namespace satura::cli {
 namespace {
 
-struct ExtractArguments {
+struct ExtractFlags {
   std::string path;
   std::string extractor{name_of(extraction::Options().extractor)};
   std::vector<std::string> roots;
@@ -23,18 +23,18 @@ struct ExtractArguments {
   bool json = false;
 };
 
-extraction::Result extract_from(const EGraphFile& file, const ExtractArguments& arguments) {
+extraction::Result extract_from(const EGraphFile& file, const ExtractFlags& flags) {
   const Interrupt interrupt;
   try {
-    return extraction::extract(file.problem, {.extractor = extraction::parse_extractor(arguments.extractor),
-                                              .time_limit = arguments.time_limit,
+    return extraction::extract(file.problem, {.extractor = extraction::parse_extractor(flags.extractor),
+                                              .time_limit = flags.time_limit,
                                               .interrupt = Interrupt::requested,
-                                              .seed = static_cast<uint64_t>(arguments.seed.value_or(0))});
+                                              .seed = static_cast<uint64_t>(flags.seed.value_or(0))});
   } catch (const extraction::NoFiniteTerm& error) {
     throw Error(
         fmt::format("{}: the root \"{}\" has no finite term: each runs into a cycle, or into a class whose "
                     "nodes are all subsumed or of infinite cost",
-                    arguments.path, file.class_ids[error.root]));
+                    flags.path, file.class_ids[error.root]));
   }
 }
 
@@ -74,29 +74,28 @@ void print_extraction_summary(const EGraphFile& file, const extraction::Result& 
              gap == 0 ? "proved optimal" : fmt::format("a gap of {:.3g}%", 100 * gap));
 }
 
-int run_extract(const ExtractArguments& arguments) {
-  const EGraphFile file = read_egraph(arguments.path, arguments.roots);
-  const auto start = std::chrono::steady_clock::now();
-  const extraction::Result result = extract_from(file, arguments);
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  (arguments.json ? print_extraction_json : print_extraction_summary)(file, result, elapsed.count());
+int run_extract(const ExtractFlags& flags) {
+  const EGraphFile file = read_egraph(flags.path, flags.roots);
+  const Stopwatch watch;
+  const extraction::Result result = extract_from(file, flags);
+  (flags.json ? print_extraction_json : print_extraction_summary)(file, result, watch.seconds());
   return 0;
 }
 
 Action declare_extract(Flags& flags) {
-  const auto arguments = std::make_shared<ExtractArguments>();
-  flags.required("EGRAPH", arguments->path, "An e-graph in the egraph-serialize JSON format");
-  flags.choice("--extractor", arguments->extractor,
+  const auto given = std::make_shared<ExtractFlags>();
+  flags.required("EGRAPH", given->path, "An e-graph in the egraph-serialize JSON format");
+  flags.choice("--extractor", given->extractor,
                {extraction::kExtractorNames.begin(), extraction::kExtractorNames.end()}, "How to choose");
-  flags.repeated("--root", arguments->roots, "A class id, node id or egglog `let` name; replaces the file's roots");
-  flags.option("--time-limit", arguments->time_limit,
+  flags.repeated("--root", given->roots, "A class id, node id or egglog `let` name; replaces the file's roots");
+  flags.option("--time-limit", given->time_limit,
                fmt::format("In seconds; by default {} for exact, else none", extraction::kDefaultExactSeconds));
-  flags.option("--seed", arguments->seed, "Of the search's random moves");
-  flags.toggle("--json", arguments->json, "Print the costs and the node chosen for each class as JSON");
-  return [arguments] { return run_extract(*arguments); };
+  flags.option("--seed", given->seed, "Of the search's random moves");
+  flags.toggle("--json", given->json, "Print the costs and the node chosen for each class as JSON");
+  return [given] { return run_extract(*given); };
 }
 
-const Command extract_command("extract", "Choose the cheapest term of an e-graph from any engine",
+const Command kExtractCommand("extract", "Choose the cheapest term of an e-graph from any engine",
                               "satura extract egraph.json --extractor exact --time-limit 30 --json", declare_extract);
 
 }  // namespace

@@ -26,13 +26,11 @@ struct RuleSelection {
       sources.no_default_rules = true;
       sources.files.push_back(file);
     }
-    const RuleSet all = sources.rule_set();
-    RuleSet others = all;
-    for (const std::string& name : std::set(names.begin(), names.end())) others.remove(name);
-    RuleSet selected = all;
-    for (const auto& rule : others.rules()) {
-      if (!names.empty()) selected.remove(rule->name);
-    }
+    RuleSet selected = sources.rule_set();
+    if (names.empty()) return selected;
+    RuleSet unnamed = selected;
+    for (const std::string& name : std::set(names.begin(), names.end())) unnamed.remove(name);
+    for (const auto& rule : unnamed.rules()) selected.remove(rule->name);
     return selected;
   }
 

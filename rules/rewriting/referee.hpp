@@ -1,19 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <set>
 
 #include "rules/rewriting/runner.hpp"
+#include "rules/rewriting/stopwatch.hpp"
 
 namespace satura::matching {
-
-class Stopwatch {
- public:
-  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
 
 // Decides when a run stops, and when its e-graph is rebuilt. The checks return whether to go on.
 class Referee {

@@ -1,0 +1,60 @@
+#include "engine/exec/plan/kernel_name.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/ir/geometry.hpp"
+
+namespace satura::exec {
+namespace {
+
+std::string sizes_text(const Shape& shape) { return shape.empty() ? "1" : fmt::format("{}", fmt::join(shape, "x")); }
+
+struct NameOf {
+  const Step& step;
+
+  std::string sized(std::string_view name) const { return fmt::format("{} {}", name, sizes_text(step.reads[0].shape)); }
+
+  std::string operator()(const Elementwise&) const {
+    Shape shape(step.loop->rows.rbegin(), step.loop->rows.rend());
+    shape.push_back(step.loop->columns);
+    return "loop " + sizes_text(shape);
+  }
+  std::string operator()(const Copy&) const {
+    return "copy " + sizes_text(std::ranges::max_element(step.writes, {}, &View::size)->shape);
+  }
+  std::string operator()(const Sliding& work) const {
+    return fmt::format("{} by {}x{}", sized(work.kind == WindowKind::Depthwise ? "depthwise" : "pool"),
+                       work.vertical.kernel, work.horizontal.kernel);
+  }
+  std::string operator()(const Product& work) const {
+    const Shape& a = step.reads[0].shape;
+    const size_t depth_axis = work.batch_rank + work.row_rank;
+    const int64_t batch = size_between(a, 0, work.batch_rank);
+    return fmt::format("{} {}{}x{} > {}{}", a.size() > depth_axis + 1 ? "convolution" : "product",
+                       batch > 1 ? fmt::format("{} of ", batch) : "", size_between(a, work.batch_rank, depth_axis),
+                       size_between(a, depth_axis, a.size()), work.columns,
+                       !step.window                                                         ? ""
+                       : std::get<Sliding>(step.window->work).kind == WindowKind::Depthwise ? ", depthwise"
+                                                                                            : ", pool");
+  }
+  std::string operator()(const VectorProduct&) const {
+    return fmt::format("{} > {}", sized("vector product"), step.writes[0].shape.back());
+  }
+  std::string operator()(const Winograd& work) const {
+    return fmt::format("{} > {}", sized(fmt::format("winograd F({},3)", work.size)), step.writes[0].shape[1]);
+  }
+  std::string operator()(const WinogradWeights&) const { return sized("winograd weights"); }
+  std::string operator()(const Reduce&) const { return sized("reduce"); }
+  std::string operator()(const Normalize&) const { return sized("normalize"); }
+  std::string operator()(const FindExtreme&) const { return sized("find"); }
+  std::string operator()(const Gather&) const { return "gather " + sizes_text(step.writes[0].shape); }
+  std::string operator()(const Reference&) const { return "reference"; }
+};
+
+}  // namespace
+
+std::string kernel_name(const Step& step) { return std::visit(NameOf{step}, step.work); }
+
+}  // namespace satura::exec
