@@ -80,15 +80,12 @@ function rulesPanel(story, iteration, find) {
     const earlier = totals.get(rule.name) ?? [0, 0, 0];
     totals.set(rule.name, [rule.matches, rule.new_nodes, rule.merges].map((number, at) => number + earlier[at]));
   }
-  const tick = (name) => (story.needed_rules?.includes(name) ? "\u00a0✓" : "");
+  const tick = (name) => (story.needed_rules?.includes(name) ? "✓" : "");
   const rows = [...totals].filter(([, [, made, merges]]) => made + merges > 0).sort((a, b) => b[1][1] - a[1][1])
-      .map(([name, numbers]) => [
-        element("span", button(name, () => find(`rule:${name}`)), tick(name)),
-        ...numbers.map(count),
-      ]);
+      .map(([name, numbers]) => [button(name, () => find(`rule:${name}`)), tick(name), ...numbers.map(count)]);
   if (rows.length === 0) return [];
   const note = story.needed_rules ? [element("p", "✓ The result needed it.")] : [];
-  return [element("h2", "Rules so far"), table([["", "matches", "nodes", "merges"], ...rows]), ...note];
+  return [element("h2", "Rules so far"), table([["", "", "matches", "nodes", "merges"], ...rows]), ...note];
 }
 
 function statusText(story, egraph, drawnNodes, isPartial) {

@@ -177,6 +177,24 @@ def test_a_large_egraph_is_drawn_in_part() -> None:
 
 
 @needs_dot
+def test_a_part_holds_the_chosen_graph_and_is_no_strip(tmp_path: Path) -> None:
+    squares = {name: [64, 64] for name in "abc"}
+    products = [node(f"a{name}", "MatMul", "a", name) for name in "bc"]
+    flipped = [node(f"{name}t", "Transpose", name) for name in ("ab", "ac")]
+    graph = graph_of(
+        {**squares, "v": [64]}, *products, *flipped, node("s", "Add", "abt", "act"), node("y", "MatMul", "s", "v")
+    )
+    dump = Dump(optimized(tmp_path, graph))
+    assert len(dump.nodes()) > 30
+    svg = ElementTree.fromstring(dump.draw().render())
+    assert len(svg.findall(".//{*}g[@class='node']/*[@fill='#c9f0d3']")) == sum(dump.nodes()["chosen"])
+    width, height = map(float, svg.attrib["viewBox"].split()[2:])
+    assert width < 3 * height
+    for rule in set(dump.nodes()["rule"]) - {"input"}:
+        assert f"({rule})" in dump.draw(around=rule, limit=5).source
+
+
+@needs_dot
 def test_graphs_show_their_kernels(layer: Dump) -> None:
     texts = texts_of(layer.draw_graphs())
     assert texts.count("Transpose") == 2
@@ -239,4 +257,5 @@ def test_table() -> None:
     assert table.sorted_by("ms", descending=True)["name"] == ["c", "a,b", "none"]
     assert table[:1].to_csv() == 'name,ms\n"a,b",0.3333333333333333\n'
     assert table.to_pandas().shape == (3, 2)
+    assert "word " * 50 in Table([{"error": "word " * 50}])._repr_html_()
     assert repr(Table({"i": i} for i in range(100))).endswith("60 more rows")

@@ -104,6 +104,9 @@ def test_a_graph_shows_what_it_holds(regression: satura.Graph) -> None:
     assert list(regression.outputs) == ["loss"]
     assert [node.op for node in regression.nodes] == ["MatMul", "Add", "Sub", "Mul", "ReduceMean"]
     assert "loss: float32[] = ReduceMean(" in repr(regression)
+    ops.Concat(*[regression.parameters["w"]] * 100, axis=0)
+    assert "Concat(w, w, w, w, w, w, ... 100 in all, axis=0)" in repr(regression)
+    assert "w, " * 100 in str(regression)
     assert regression.with_shapes({"x": (5, 3)}).inputs["target"].shape == (5,)
 
 

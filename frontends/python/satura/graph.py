@@ -6,7 +6,7 @@ import json
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +26,11 @@ if TYPE_CHECKING:
 
 _NODES_SHOWN = 30
 _PICKLED_FILE = "graph.json"
+
+
+def _abridged(values: Iterable[object]) -> str:
+    shown = [value if isinstance(value, str) else repr(value) for value in values]
+    return ", ".join(shown if len(shown) <= 8 else [*shown[:6], f"... {len(shown):,} in all"])
 
 
 def _unpickle(files: dict[str, bytes]) -> Graph:
@@ -179,22 +184,18 @@ class Graph:
 
     def __repr__(self) -> str:
         """One line for each of the first nodes; `str` has them all."""
-        return self._listing(_NODES_SHOWN)
+        return self._listing(_NODES_SHOWN, _abridged)
 
     def __str__(self) -> str:
-        return self._listing(self.node_count)
+        return self._listing(self.node_count, ", ".join)
 
-    def _listing(self, most: int) -> str:
-        def first(values: Iterable[object]) -> str:
-            shown = list(map(repr, values))
-            return ", ".join(shown if len(shown) <= 8 else [*shown[:6], f"... {len(shown):,} in all"])
-
-        lines = [f"parameters {first(self.parameters.values())}"] if self._native.parameters() else []
-        lines += [str(self._node(index)) for index in range(min(most, self.node_count))]
+    def _listing(self, most: int, join: Callable[[list[str]], str]) -> str:
+        lines = [f"parameters {_abridged(self.parameters.values())}"] if self._native.parameters() else []
+        lines += [self._node(index)._line(join) for index in range(min(most, self.node_count))]
         if self.node_count > most:
             lines.append(f"... {self.node_count:,} nodes in all")
         lines.append(f"return {', '.join(map(str, self.outputs.values()))}")
-        return "\n  ".join([f"graph({first(self.inputs.values())}):", *lines])
+        return "\n  ".join([f"graph({_abridged(self.inputs.values())}):", *lines])
 
     def _node(self, index: int) -> Node:
         op, operands, results, attributes = self._native.node(index)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +21,11 @@ class Node:
     attributes: dict[str, Any]
 
     def __str__(self) -> str:
-        arguments = [*map(_mention, self.operands), *(f"{key}={value!r}" for key, value in self.attributes.items())]
+        return self._line(", ".join)
+
+    def _line(self, join: Callable[[list[str]], str]) -> str:
+        arguments = [join(list(map(_mention, self.operands)))] if self.operands else []
+        arguments += (f"{key}={value!r}" for key, value in self.attributes.items())
         return f"{', '.join(map(repr, self.results))} = {self.op}({', '.join(arguments)})"
 
 

@@ -16,16 +16,17 @@ Row = dict[str, Any]
 
 _ROWS_SHOWN = 40
 _WIDEST_CELL = 72
+_LONGEST_HTML_CELL = 600  # which wraps
 
 
-def _cell(value: Any) -> str:
+def _cell(value: Any, longest: int) -> str:
     if value is None:
         return ""
     if isinstance(value, float):
         return f"{value:.4g}" if abs(value) < 1e4 or abs(value) >= 1e9 else f"{value:.0f}"
     if isinstance(value, (list, tuple)):
-        return printable(", ".join(map(_cell, value[:_WIDEST_CELL])), _WIDEST_CELL)
-    return printable(str(value), _WIDEST_CELL)
+        return printable(", ".join(_cell(item, longest) for item in value[:_WIDEST_CELL]), longest)
+    return printable(str(value), longest)
 
 
 class Table(Sequence[Row]):
@@ -92,7 +93,7 @@ class Table(Sequence[Row]):
             pairs = zip(sides, map(html.escape, cells), strict=True)
             return f"<tr>{''.join(f'<{tag} style=text-align:{side}>{cell}</{tag}>' for side, cell in pairs)}</tr>"
 
-        head, *body = self._cells(_ROWS_SHOWN)
+        head, *body = self._cells(_ROWS_SHOWN, _LONGEST_HTML_CELL)
         rest = f"<p>{self._remainder()}</p>" if len(self) > _ROWS_SHOWN else ""
         rows = "".join(line("td", cells) for cells in body)
         return f"<table><thead>{line('th', head)}</thead><tbody>{rows}</tbody></table>{rest}"
@@ -103,11 +104,12 @@ class Table(Sequence[Row]):
     def _numeric(self) -> list[bool]:
         return [all(row[key] is None or type(row[key]) in (int, float) for row in self.rows) for key in self.columns]
 
-    def _cells(self, count: int) -> list[list[str]]:
-        return [[_cell(value) for value in line] for line in (self.columns, *map(dict.values, self.rows[:count]))]
+    def _cells(self, count: int, longest: int) -> list[list[str]]:
+        lines = (self.columns, *map(dict.values, self.rows[:count]))
+        return [[_cell(value, longest) for value in line] for line in lines]
 
     def _text(self, count: int) -> str:
-        lines = self._cells(count)
+        lines = self._cells(count, _WIDEST_CELL)
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         pads = [str.rjust if numeric else str.ljust for numeric in self._numeric()]
         return "\n".join(

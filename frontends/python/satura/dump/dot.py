@@ -8,6 +8,7 @@ from ..text import printable
 from .picture import Drawing
 
 _LONGEST_LINE = 36
+_MOST_IN_A_ROW = 10
 MOST_EDGES = 12  # of one node
 _FONT = 'fontname="Helvetica,Arial,sans-serif"'
 _DEFAULTS = f"""graph [{_FONT} fontsize=9 fontcolor="#57606a" compound=true nodesep=0.22 pad=0.15]
@@ -28,5 +29,7 @@ def short_type(text: object) -> str:
     return re.sub(r"^float(?=\d+\[)", "f", str(text))
 
 
-def digraph(lines: list[str]) -> Drawing:
-    return Drawing("\n".join(["digraph {", _DEFAULTS, *lines, "}\n"]))
+def digraph(lines: list[str], widest_row: int) -> Drawing:
+    """Labels are wider than they are high, so with many in a row the picture fits a page better on its side."""
+    direction = "LR" if widest_row > _MOST_IN_A_ROW else "TB"
+    return Drawing("\n".join(["digraph {", _DEFAULTS, f"rankdir={direction}", *lines, "}\n"]))

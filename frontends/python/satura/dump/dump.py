@@ -139,7 +139,7 @@ class Dump:
         name, a class id, a node id, the nodes that a rule made or those of an operator instead.
         """
         _require_positive(limit=limit)
-        centres = None if around is None else self._index.find(around)
+        centres = [] if around is None else self._index.find(str(around))
         return draw_egraph(self._index, centres, limit, self.data.get("satura", {}).get("commutative", []))
 
     def draw_graphs(self, start: int = 0, limit: int = 30) -> Drawing:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from collections.abc import Iterator, Mapping
 
 from ..text import printable
@@ -54,12 +55,23 @@ def _operand_edges(name: str, node: Node, numbers: Mapping[str, int], style: str
         yield f"{name} -> {name}_rest [style=dotted]"
 
 
-def draw_egraph(index: Index, centres: list[str] | None, limit: int, commutative: list[str]) -> Drawing:
-    if centres is None and len(index.nodes) <= limit:
+def _widest_row(shown: Mapping[str, list[Node]], starts: list[str]) -> int:
+    """The most nodes at one distance from the classes `starts`."""
+    unseen, row, widest = dict(shown), set(starts), 0
+    while nodes := [node for name in row for node in unseen.pop(name, [])]:
+        widest = max(widest, len(nodes))
+        row = {child for node in nodes for child in node.children}
+    return widest
+
+
+def draw_egraph(index: Index, around: list[Node], limit: int, commutative: list[str]) -> Drawing:
+    fullest = heapq.nlargest(1, index.classes, key=lambda name: len(index.classes[name].nodes))
+    start = list(dict.fromkeys(node.eclass for node in around)) or index.roots or fullest
+    if not around and len(index.nodes) <= limit:
         shown = {name: eclass.nodes for name, eclass in index.classes.items()}
     else:
-        start = centres or index.roots or [max(index.classes.values(), key=lambda eclass: len(eclass.nodes)).id]
-        shown = index.neighbourhood(start[: max(limit // _WIDEST, 1)], limit, max(_WIDEST, limit // 10))
+        centres = start[: max(limit // _WIDEST, 1)]
+        shown = index.neighbourhood(centres, {node.id for node in around}, limit, max(_WIDEST, limit // 10))
     count = sum(map(len, shown.values()))
     # The class that stands for an omitted operand is always there, and seldom read.
     shown = {name: nodes for name, nodes in shown.items() if not index.classes[name].is_unused_blank}
@@ -75,4 +87,4 @@ def draw_egraph(index: Index, centres: list[str] | None, limit: int, commutative
         for place, node in enumerate(nodes):
             style = _CHOSEN_EDGE if node.id == index.classes[name].facts.get("chosen") else ""
             lines += _operand_edges(f"n{numbers[name]}_{place}", node, numbers, style, node.op not in commutative)
-    return digraph(lines)
+    return digraph(lines, _widest_row(shown, start))

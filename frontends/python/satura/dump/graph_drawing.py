@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -35,6 +36,14 @@ def _shown_values(values: list[Any], start: int, limit: int) -> list[int]:
     run = operators[start : start + limit]
     operands = (operand for number in run for operand in values[number]["operands"][:MOST_EDGES])
     return sorted({*run, *(operand for operand in operands if values[operand]["kind"] != "operator")})
+
+
+def _widest_row(values: list[Any], shown: list[int]) -> int:
+    """The most operators at one distance from the leaves."""
+    depths: dict[int, int] = {}
+    for number in (number for number in shown if values[number]["kind"] == "operator"):
+        depths[number] = 1 + max((depths.get(operand, 0) for operand in values[number]["operands"]), default=0)
+    return max(Counter(depths.values()).values(), default=0)
 
 
 def _kernel_clusters(side: str, kernels: list[Any], shown: set[int]) -> Iterator[str]:
@@ -83,4 +92,5 @@ def _graph_cluster(side: str, graph: Mapping[str, Any], start: int, limit: int) 
 
 def draw_graphs(graphs: Mapping[str, Any], start: int, limit: int) -> Drawing:
     sides = (line for side in ("before", "after") for line in _graph_cluster(side, graphs[side], start, limit))
-    return digraph(["ranksep=0.25", *sides])
+    values = (graphs[side].get("values", []) for side in ("before", "after"))
+    return digraph(["ranksep=0.25", *sides], sum(_widest_row(own, _shown_values(own, start, limit)) for own in values))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -93,36 +93,43 @@ class Index:
             raise Error(f'node "{node.id}": its child "{child}" is not among the nodes')
         return child
 
-    def find(self, word: str) -> list[str]:
-        """The classes that a name, a class id, a node id, a rule or an operator stands for, tried in that order."""
+    def find(self, word: str) -> list[Node]:
+        """The nodes that a name, a class id, a node id, a rule or an operator stands for, tried in that order."""
         nodes = self.nodes.values()
-        for found in (
-            (eclass.id for eclass in self.classes.values() if eclass.name == word),
-            (name for name in self.classes if name == word),
-            (node.eclass for node in nodes if node.id == word),
-            (node.eclass for node in nodes if node.rule == word),
-            (node.eclass for node in nodes if node.operator == word),
-        ):
-            if classes := list(dict.fromkeys(found)):
-                return classes
+        tests: list[Callable[[Node], bool]] = [
+            lambda node: self.classes[node.eclass].name == word,
+            lambda node: node.eclass == word,
+            lambda node: node.id == word,
+            lambda node: node.rule == word,
+            lambda node: node.operator == word,
+        ]
+        for test in tests:
+            if found := list(filter(test, nodes)):
+                return found
         known = {eclass.name for eclass in self.classes.values()} | {node.operator for node in nodes}
         known |= {node.rule for node in nodes if node.rule}
         raise Error(
             f'"{word}" names no class, node, operator or rule that made a node{suggestion(word, sorted(known))}'
         )
 
-    def neighbourhood(self, centres: list[str], limit: int, widest: int) -> dict[str, list[Node]]:
-        """The classes nearest to `centres` with about `limit` nodes in all, and at most `widest` of each one's."""
+    def neighbourhood(self, centres: list[str], wanted: set[str], limit: int, widest: int) -> dict[str, list[Node]]:
+        """The classes nearest to `centres` with about `limit` nodes in all, and at most `widest` of each one's.
+
+        The nodes with the ids `wanted` lead their classes. If there are none, the chosen graph is followed first.
+        """
         shown: dict[str, list[Node]] = {}
-        waiting = deque(centres)
-        while waiting and limit > 0:
-            eclass = self.classes[waiting.popleft()]
+        first, waiting = deque(centres), deque[str]()
+        while (first or waiting) and limit > 0:
+            eclass = self.classes[(first or waiting).popleft()]
             if eclass.id in shown:
                 continue
             chosen = eclass.chosen
-            shown[eclass.id] = sorted(eclass.nodes, key=lambda node: node is not chosen)[:widest]
+            shown[eclass.id] = sorted(eclass.nodes, key=lambda node: (node.id not in wanted, node is not chosen))[
+                :widest
+            ]
             limit -= len(shown[eclass.id])
-            waiting.extend(child for node in shown[eclass.id] for child in node.children[:widest])
+            for node in shown[eclass.id]:
+                (first if node is chosen and not wanted else waiting).extend(node.children[:widest])
             if eclass.id in centres or all(node.children for node in eclass.nodes):  # a leaf's readers may be anywhere
                 waiting.extend(node.eclass for node in eclass.parents[:widest])
         return shown
