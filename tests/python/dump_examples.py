@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-PROGRAM = os.environ.get("SATURA", str(ROOT / "build/satura"))
+PROGRAM = os.path.abspath(os.environ.get("SATURA", ROOT / "build/satura"))
 
 HOSTILE_NAMES = [
     "</script><script>hit=1</script>",

@@ -1,18 +1,37 @@
-"""The notebooks, and the examples of docs/python.md."""
+"""The notebooks, and the examples in the README and the manual."""
 
+import doctest
 import json
 import os
 import re
+import shutil
+import subprocess
 from pathlib import Path
 from typing import Any
 
 import nbclient
 import nbformat
 import pytest
+from dump_examples import PROGRAM, ROOT
 
 import satura
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = ROOT / "docs"
+
+
+def examples_of(page: Path) -> list[tuple[str, str]]:
+    """In order, each Python block and each `satura` command of an sh block, after its language."""
+    examples = []
+    for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
+        if language == "python":
+            examples.append((language, block))
+        elif language == "sh":
+            lines = block.replace("\\\n", "").splitlines()
+            examples += [(language, line) for line in lines if line.startswith("satura ")]
+    return examples
+
+
+PAGES = [page for page in (ROOT / "README.md", *sorted(DOCS.glob("*.md"))) if examples_of(page)]
 
 
 @pytest.mark.parametrize("path", sorted(DOCS.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
@@ -28,10 +47,41 @@ def test_a_notebook_runs_and_shows_a_picture(path: Path, tmp_path: Path, monkeyp
     assert kinds & {"image/svg+xml", "image/png"}
 
 
-def test_the_manuals_examples_run(tmp_path: Path, monkeypatch: pytest.MonkeyPatch, wasteful: satura.Graph) -> None:
+@pytest.fixture
+def readers_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch, wasteful: satura.Graph) -> None:
+    """Goes to a folder with the files that examples name, and puts the program on the path."""
     monkeypatch.chdir(tmp_path)
-    wasteful.save("model.onnx")
-    names: dict[str, Any] = {}
-    for example in re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL):
+    shutil.copytree(DOCS / "examples", "docs/examples")
+    for name in ("model.onnx", "model.json"):
+        wasteful.save(name)
+    Path("bin").mkdir()
+    Path("bin/satura").symlink_to(PROGRAM)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+
+
+def run_python(example: str, names: dict[str, Any]) -> None:
+    """An example with prompts must also print what it shows."""
+    if example.startswith(">>>"):
+        session = doctest.DocTestParser().get_doctest(example, names, "the example", None, None)
+        assert not doctest.DocTestRunner().run(session).failed
+    else:
         exec(example, names)
-    assert satura.load("small.onnx").node_count == 2
+
+
+@pytest.mark.usefixtures("readers_folder")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_examples_run(page: Path) -> None:
+    names: dict[str, Any] = {}
+    for language, example in examples_of(page):
+        if language == "python":
+            run_python(example, names)
+        else:
+            done = subprocess.run(example, shell=True, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+            assert done.returncode == 0, f"{example}\n{done.stderr}"
+    if page.name == "python.md":
+        assert satura.load("small.onnx").node_count == 2
+
+
+def test_examples_are_found() -> None:
+    assert {"README.md", "command-line.md", "python.md"} <= {page.name for page in PAGES}
+    assert {language for language, _ in examples_of(DOCS / "dumps.md")} == {"sh", "python"}
