@@ -34,7 +34,7 @@ class Options(TypedDict, total=False):
     scheduler: Literal["simple", "backoff"]
     """By default "backoff", which holds back rules that grow fast."""
     iterations: int | None
-    """By default 30."""
+    """Of each phase. By default 100, and 256 while scalars are lifted."""
     node_limit: int | None
     """By default 50,000 more than three times the input."""
     time_limit: float | None
