@@ -2,6 +2,9 @@
 "use strict";
 
 const byId = (id) => document.getElementById(id);
+addEventListener("error", (event) => {
+  byId("status").textContent = `This dump cannot be shown, and may be damaged: ${event.message}`;
+});
 const dump = readDump(JSON.parse(byId("dump").textContent));
 const stages = stagesOf(dump);
 // `centre` and `selected` are nodes of any iteration, so that they outlast a move of the slider.

@@ -42,6 +42,16 @@ def optimized(folder: Path, graph: dict[str, Any], *flags: object) -> Path:
     return folder / "dump.json"
 
 
+def saturated_sum(folder: Path) -> Path:
+    """Many of its nodes turn out to be duplicates."""
+    (folder / "terms.txt").write_text("(+ a (+ b (+ c (+ (* d 1) (+ d a)))))")
+    (folder / "sum.rules").write_text(
+        "swap: (+ ?a ?b) => (+ ?b ?a)\nshift: (+ ?a (+ ?b ?c)) => (+ (+ ?a ?b) ?c)\none: (* ?a 1) => ?a"
+    )
+    run_satura("saturate", folder / "terms.txt", "--rules", folder / "sum.rules", "--dump", folder / "sum.json")
+    return folder / "sum.json"
+
+
 LAYER = graph_of(
     {"x": [8, 16], "w": [16, 32]},
     node("flipped", "Transpose", "x", perm=[1, 0]),

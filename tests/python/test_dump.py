@@ -3,14 +3,28 @@
 import json
 import math
 import pickle
+import re
 import resource
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import pytest
-from dump_examples import HOSTILE, HOSTILE_NAMES, LAYER, ROOT, foreign_chain, graph_of, node, optimized, run_satura
+from dump_examples import (
+    HOSTILE,
+    HOSTILE_NAMES,
+    LAYER,
+    ROOT,
+    foreign_chain,
+    graph_of,
+    node,
+    optimized,
+    run_satura,
+    saturated_sum,
+)
 
 from satura import Error
 from satura.dump import Dump, Picture, plot_costs
@@ -86,6 +100,8 @@ def test_every_source_gives_the_same_dump(layer: Dump, tmp_path: Path) -> None:
         ('{"nodes": {\n', "line 1, column 12: .*cut short"),
         ("\x1f\x8b\0", "not a text file"),
         ('{"nodes": {"a": {"eclass": "c"}, "a": {"eclass": "d"}}}', '"a" appears twice'),
+        ('{"nodes": {"a": {"eclass": null}}}', "must be a class id"),
+        ('{"nodes": {"a": {"eclass": "c", "cost": NaN}}}', "must be a number"),
         ('{"nodes": {}, "root_eclasses": 1}', "must be a list"),
         pytest.param("[" * 100_000, "nested deeper", id="deep"),
         (json.dumps(LAYER), "egraph-serialize"),
@@ -110,6 +126,31 @@ def test_a_dump_is_read_as_the_command_line_reads_it(tmp_path: Path) -> None:
         assert dump.classes()["root"] == [True]
 
 
+def test_whole_numbers_may_have_a_point(layer: Dump) -> None:
+    dump = Dump(json.loads(layer.to_json(), parse_int=float))
+    assert dump.draw_graphs().source == layer.draw_graphs().source
+    assert str(dump.rules()) == str(layer.rules())
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda story: story["graphs"]["after"]["kernels"][0].pop("name"), 'after.kernels[0] has no "name"'),
+        (lambda story: story["graphs"]["after"]["values"][0].update(kind="Operator"), "kind must be one of operator"),
+        (
+            lambda story: story["iterations"][1].update(nodes=None),
+            "iterations[1].nodes must be a whole number, not null",
+        ),
+        (lambda story: story.update(version="1"), 'satura.version must be a whole number, not "1"'),
+    ],
+)
+def test_a_damaged_story_is_refused_with_the_place(layer: Dump, damage: Callable[[Any], object], message: str) -> None:
+    data = json.loads(layer.to_json())
+    damage(data["satura"])
+    with pytest.raises(Error, match=re.escape(message)):
+        Dump(data).draw_graphs()
+
+
 def test_a_write_that_fails_leaves_the_earlier_file(layer: Dump, tmp_path: Path) -> None:
     path = tmp_path / "earlier.dot"
     path.write_text("earlier")
@@ -122,6 +163,13 @@ def test_a_write_that_fails_leaves_the_earlier_file(layer: Dump, tmp_path: Path)
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         assert path.read_text() == "earlier"
+
+
+def test_a_run_on_plain_terms_has_a_story_too(tmp_path: Path) -> None:
+    dump = Dump(saturated_sum(tmp_path))
+    assert set(dump.rules()["rule"]) == {"swap", "shift", "one"}
+    assert dump.why_not("one").verdict == "fired"
+    assert ("swap", "shift") in zip(dump.feeds()["from"], dump.feeds()["to"], strict=True)
 
 
 def test_version_1_opens() -> None:
@@ -257,5 +305,6 @@ def test_table() -> None:
     assert table.sorted_by("ms", descending=True)["name"] == ["c", "a,b", "none"]
     assert table[:1].to_csv() == 'name,ms\n"a,b",0.3333333333333333\n'
     assert table.to_pandas().shape == (3, 2)
+    assert str(Table([{"a\u00a0b": "👨\u200d💻\x1b"}])).split("\n") == ["a\u00a0b", "👨\u200d💻\ufffd"]
     assert "word " * 50 in Table([{"error": "word " * 50}])._repr_html_()
     assert repr(Table({"i": i} for i in range(100))).endswith("60 more rows")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from dump_examples import HOSTILE, HOSTILE_NAMES, LAYER, foreign_chain, optimized, run_satura
+from dump_examples import HOSTILE, HOSTILE_NAMES, LAYER, foreign_chain, optimized, run_satura, saturated_sum
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = [
@@ -32,6 +32,7 @@ class Browser:
             [*command, f"--user-data-dir={folder}"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
         )
         self.unread = b""
+        self.may_throw = False
         self.events: list[Any] = []
         self.session: dict[str, str] = {}
         target = self.call("Target.createTarget", url="about:blank")
@@ -48,7 +49,7 @@ class Browser:
             self.unread += chunk
         message, _, self.unread = self.unread.partition(b"\0")
         self.events.append(json.loads(message))
-        assert self.events[-1].get("method") != "Runtime.exceptionThrown", self.events[-1]
+        assert self.may_throw or self.events[-1].get("method") != "Runtime.exceptionThrown", self.events[-1]
         return self.events[-1]
 
     def call(self, method: str, **params: object) -> Any:
@@ -97,16 +98,6 @@ def browser(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Browser]:
     started = Browser(tmp_path_factory.mktemp("profile"))
     with started.process:  # Chromium ends when its pipes close
         yield started
-
-
-def saturated_sum(folder: Path) -> Path:
-    """Many of its nodes turn out to be duplicates."""
-    (folder / "terms.txt").write_text("(+ a (+ b (+ c (+ (* d 1) (+ d a)))))")
-    (folder / "sum.rules").write_text(
-        "swap: (+ ?a ?b) => (+ ?b ?a)\nshift: (+ ?a (+ ?b ?c)) => (+ (+ ?a ?b) ?c)\none: (* ?a 1) => ?a"
-    )
-    run_satura("saturate", folder / "terms.txt", "--rules", folder / "sum.rules", "--dump", folder / "sum.json")
-    return folder / "sum.json"
 
 
 def test_the_slider_shows_each_iteration_as_the_engine_counted_it(browser: Browser, tmp_path: Path) -> None:
@@ -173,3 +164,14 @@ def test_names_stay_text_and_nothing_is_fetched(browser: Browser, tmp_path: Path
         assert browser.evaluate("[typeof hit, document.images.length]") == ["undefined", 0]
         requests = [event for event in browser.events if event.get("method") == "Network.requestWillBeSent"]
         assert [request["params"]["request"]["url"] for request in requests] == [dump.with_suffix(".html").as_uri()]
+
+
+def test_a_damaged_story_gives_a_message_and_no_blank_page(
+    browser: Browser, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    data = json.loads(optimized(tmp_path, LAYER).read_text())
+    del data["satura"]["iterations"][0]["rules"]
+    (tmp_path / "damaged.json").write_text(json.dumps(data))
+    monkeypatch.setattr(browser, "may_throw", True)
+    browser.open(tmp_path / "damaged.json")
+    assert "may be damaged" in browser.texts("#status")[0]

@@ -3,6 +3,7 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
 
+#include <cmath>
 #include <vector>
 
 #include "frontends/api/view.hpp"
@@ -22,7 +23,11 @@ class ObjectBuilder final : public JsonHandler {
   void boolean(bool value) override { add(nb::bool_(value)); }
   void integer(int64_t value) override { add(nb::int_(value)); }
   void large_integer(uint64_t value) override { add(nb::int_(value)); }
-  void real(double value) override { add(nb::float_(value)); }
+  // JSON has one kind of number, so a tool may write the index 2 as 2.0.
+  void real(double value) override {
+    const bool is_whole = !std::signbit(value) && value < 0x1p53 && value == std::floor(value);
+    is_whole ? integer(static_cast<int64_t>(value)) : add(nb::float_(value));
+  }
   void string(std::string_view value) override { add(nb::str(value.data(), value.size())); }
   void begin_object() override { open(nb::dict()); }
   void key(std::string_view name) override {

@@ -1,15 +1,21 @@
 """Text from users, made fit for tables, pictures and files."""
 
 import os
+import unicodedata
 from pathlib import Path
 
 from . import _core
 
 
+def _is_printable(character: str) -> bool:
+    """Python counts neither other spaces nor the joiners of emoji and of Persian."""
+    return character.isprintable() or character in "\u200c\u200d" or unicodedata.category(character) == "Zs"
+
+
 def printable(text: str, longest: int) -> str:
     """The text on one line of at most `longest` characters, with what cannot be printed replaced."""
     shown = text if len(text) <= longest else text[: longest - 1] + "…"
-    return "".join(character if character.isprintable() else "\ufffd" for character in shown)
+    return "".join(character if _is_printable(character) else "\ufffd" for character in shown)
 
 
 def well_formed(text: str) -> str:

@@ -135,8 +135,8 @@ class Dump:
     def draw(self, around: str | None = None, limit: int = 30) -> Drawing:
         """The e-graph, with classes as boxes, roots framed in blue and chosen nodes in green.
 
-        If it has more than `limit` nodes, about that many are drawn, from the roots outward. `around` starts from a
-        name, a class id, a node id, the nodes that a rule made or those of an operator instead.
+        If it has more than `limit` nodes, about that many are drawn, along the chosen graph from the roots. `around`
+        starts from a name, a class id, a node id, the nodes that a rule made or those of an operator instead.
         """
         _require_positive(limit=limit)
         centres = [] if around is None else self._index.find(str(around))

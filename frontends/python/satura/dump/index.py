@@ -49,10 +49,12 @@ class Class:
 
 
 def _read_node(name: str, entry: Any) -> Node:
-    if not isinstance(entry, Mapping) or "eclass" not in entry or not isinstance(entry.get("children") or [], list):
+    if not isinstance(entry, Mapping) or not isinstance(entry.get("children") or [], list):
         raise Error(f'node "{name}": expected an object with an "eclass" and a list of "children"')
+    if not isinstance(entry.get("eclass"), str | int):
+        raise Error(f'node "{name}": "eclass" must be a class id')
     cost = entry.get("cost", 1)
-    if not isinstance(cost, int | float | None):
+    if cost is not None and not (isinstance(cost, int | float) and cost > -math.inf):
         raise Error(f'node "{name}": "cost" must be a number')
     return Node(
         id=name,

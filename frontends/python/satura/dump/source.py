@@ -12,10 +12,9 @@ from .. import _core
 from .._core import Error
 from ..files import plain
 from ..text import well_formed
+from .schema import check_story
 
 Source = str | bytes | os.PathLike[str] | Mapping[str, Any]
-
-VERSION = 1
 
 
 def locate(source: Source) -> Path | None:
@@ -38,14 +37,13 @@ def text_of(source: Source) -> str:
 
 
 def parse(text: str) -> dict[str, Any]:
-    """The dump's JSON object. Raises Error if it is none, or is of a later version."""
+    """The dump's JSON object. Raises Error if it is none, or is damaged or of a later version."""
     data = _core.parse_json(text)
     if not isinstance(data, dict) or not isinstance(data.get("nodes"), dict):
         raise Error(
             '"nodes" must be an object from ids to nodes, as in the egraph-serialize format; '
             "`satura optimize GRAPH -o OUT --dump FILE` writes such a file"
         )
-    story = data.get("satura", {"version": VERSION})
-    if not isinstance(story, Mapping) or story.get("version") != VERSION:
-        raise Error(f'"satura" is not of version {VERSION}, which this release reads; upgrade Satura')
+    if "satura" in data:
+        check_story(data["satura"])
     return data

@@ -12,10 +12,10 @@ from ..table import Row
 from ..text import printable
 from .closest import closest_match
 from .index import Index
+from .schema import LEVELS
 
 Verdict = Literal["excluded", "no match", "refused", "no change", "fired", "lost", "needed"]
 
-_LEVELS = ("exact", "finite", "real")
 _EXAMPLES = 3
 
 
@@ -71,7 +71,7 @@ def _rivals(index: Index, rule: str) -> list[str]:
 def _judge(
     index: Index, story: Mapping[str, Any], rule: Mapping[str, Any], totals: Row
 ) -> tuple[Verdict, str, list[str]]:
-    if "level" in rule and _LEVELS.index(rule["level"]) > _LEVELS.index(story["math"]):
+    if "level" in rule and LEVELS.index(rule["level"]) > LEVELS.index(story["math"]):
         return "excluded", f'never ran: its level is "{rule["level"]}", and the run had math="{story["math"]}"', []
     if totals["matches"] == 0:
         closest = closest_match(index, rule.get("left_sides", []), story.get("commutative", []))
