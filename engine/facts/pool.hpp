@@ -11,10 +11,13 @@ namespace satura {
 template <class T>
 class Pool {
  public:
+  static constexpr uint32_t kAbsent = Hashcons<uint32_t>::kAbsent;
+
+  uint32_t find(const T& value) const { return find(value, hash_of(value)); }
+
   uint32_t intern(const T& value) {
-    const auto hash = static_cast<uint32_t>(value.hash() * 0x9E3779B97F4A7C15 >> 32);
-    const uint32_t found = numbers_.find(hash, [&](uint32_t number) { return values_[number] == value; });
-    if (found != Hashcons<uint32_t>::kAbsent) return found;
+    const uint32_t hash = hash_of(value);
+    if (const uint32_t found = find(value, hash); found != kAbsent) return found;
     values_.push_back(value);
     numbers_.insert(hash, static_cast<uint32_t>(values_.size() - 1));
     return static_cast<uint32_t>(values_.size() - 1);
@@ -23,6 +26,11 @@ class Pool {
   const T& operator[](uint32_t number) const { return values_[number]; }
 
  private:
+  static uint32_t hash_of(const T& value) { return static_cast<uint32_t>(value.hash() * 0x9E3779B97F4A7C15 >> 32); }
+  uint32_t find(const T& value, uint32_t hash) const {
+    return numbers_.find(hash, [&](uint32_t number) { return values_[number] == value; });
+  }
+
   std::deque<T> values_;
   Hashcons<uint32_t> numbers_;
 };

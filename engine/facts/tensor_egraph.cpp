@@ -144,12 +144,36 @@ ClassId TensorEGraph::add(const Term& term, Watch watch) {
   return add_node(op_id(*draft.op), payload, {children.data(), children.size()}, draft.facts);
 }
 
+bool TensorEGraph::has_constant(const Term& term) const {
+  if (facts(term).is_constant()) return true;
+  return term.draft &&
+         std::ranges::any_of(term.draft->operands, [&](const Term& operand) { return has_constant(operand); });
+}
+
+ClassId TensorEGraph::look_up(const Term& term) const {
+  if (!term.draft) return egraph_.find(term.id);
+  const Draft& draft = *term.draft;
+  const uint32_t payload = draft.attributes.empty() ? 0 : attributes_.find(draft.attributes);
+  if (payload == Pool<Attributes>::kAbsent) return kNoClass;
+  SmallVector<ClassId, 4> children;
+  for (const Term& operand : draft.operands) {
+    if (children.emplace_back(look_up(operand)) == kNoClass) return kNoClass;
+  }
+  const NodeId node = egraph_.lookup(op_id(*draft.op), payload, {children.data(), children.size()});
+  return node != kNoNode ? egraph_.find(egraph_.class_of(node)) : kNoClass;
+}
+
+// A scan is right even between rebuilds, but its time multiplies with each level of large classes. So there, a term
+// without constants is looked up; a miss only adds a duplicate.
 bool TensorEGraph::holds_like(ClassId id, const Term& term) const {
   if (facts(term).is_constant()) return facts(id).is_constant() && facts(id).type() == facts(term).type();
   if (!term.draft) return egraph_.find(id) == egraph_.find(term.id);
   const Draft& draft = *term.draft;
   const auto alike = [&](ClassId child, const Term& operand) { return holds_like(child, operand); };
+  constexpr size_t kLargeClass = 32;
+  size_t scanned = 0;
   for (const NodeId node : egraph_.nodes(id)) {
+    if (++scanned == kLargeClass && !has_constant(term)) return look_up(term) == egraph_.find(id);
     const auto children = egraph_.children(node);
     if (op(node) != draft.op || children.size() != draft.operands.size() || attributes(node) != draft.attributes) {
       continue;

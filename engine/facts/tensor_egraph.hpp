@@ -128,6 +128,9 @@ class TensorEGraph : private Analysis {
   // tensor_egraph.cpp
   ClassId add_node(OpId op, uint32_t payload, std::span<const ClassId> children, const Facts& facts);
   ClassId add_leaf(NodeKind kind, uint32_t payload, const Facts& facts, std::span<const ClassId> children = {});
+  bool has_constant(const Term& term) const;
+  // Of a term without constants; kNoClass if the e-graph lacks it.
+  ClassId look_up(const Term& term) const;
 
   // import.cpp
   void import_graph();

@@ -41,6 +41,22 @@ TEST_CASE_FIXTURE(ProductFixture, "a class that becomes constant folds its reade
   CHECK(graph[graph.outputs()[0].value].info.value == Tensor::filled(DType::Float32, {4}, 1));
 }
 
+TEST_CASE_FIXTURE(ProductFixture, "a large class knows the terms that it holds") {
+  std::vector<Term> towers = {apply("Sin", {{x}})};
+  for (int i = 0; i < 100; ++i) towers.push_back(apply("Sin", {{tensors->add(towers.back())}}));
+  for (const Term& tower : towers) tensors->egraph().merge(product, tensors->add(apply("Cos", {tower})));
+  const ClassId far = tensors->add(apply("Add", {{x}, {filled(2)}}));
+  tensors->egraph().merge(product, far);
+  tensors->egraph().rebuild();
+  for (const Term& tower : towers) {
+    CHECK(tensors->holds_like(product, apply("Cos", {tower})));
+    CHECK_FALSE(tensors->holds_like(product, apply("Tan", {tower})));
+    CHECK_FALSE(tensors->holds_like(product, apply("Sin", {tower})));
+  }
+  CHECK(tensors->holds_like(product, apply("Mul", {{y}, {x}})));
+  CHECK(tensors->holds_like(product, apply("Add", {{x}, {filled(3)}})));
+}
+
 TEST_CASE_FIXTURE(ProductFixture, "constants are pooled by their bits") {
   CHECK(filled(NAN) == filled(NAN));
   CHECK(filled(0.0F) != filled(-0.0F));
