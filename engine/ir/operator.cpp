@@ -59,6 +59,13 @@ const Operator& operator_named(std::string_view name) {
   throw Error("unknown operator \"" + std::string(name) + "\"" + suggestion(name, names));
 }
 
+DType own_operand_type(const Operator& op, size_t index) {
+  for (const auto& [place, dtype] : op.operand_types) {
+    if (place == index) return dtype;
+  }
+  return std::ranges::count(op.shape_operands, index) > 0 ? DType::Int64 : DType::Unknown;
+}
+
 double flops(const Operator& op, const Attributes& attributes, OperandInfos operands, const Shape& result) {
   if (op.work == nullptr) return 0;
   return op.work(attributes, operands, result) * static_cast<double>(element_count(result));

@@ -53,6 +53,8 @@ struct Operator {
   std::vector<AttributeSpec> attributes;
   // The operands whose values, and not only whose shapes, decide the result's shape.
   std::vector<size_t> shape_operands;
+  // Operands that are not of the type of the others, as own_operand_type tells. Shape operands need no entry.
+  std::vector<std::pair<size_t, DType>> operand_types;
 
   // Checks the operands, normalizes `use` and fills in the types of its results. Throws Error.
   void (*infer)(OperandInfos operands, Resolved& use) = nullptr;
@@ -76,6 +78,10 @@ std::span<const Operator> operators();
 const Operator* find_operator(std::string_view name);
 // Throws Error, with a suggestion.
 const Operator& operator_named(std::string_view name);
+
+// The type that a bare number takes as this operand; Unknown if it takes that of the operands for which this is
+// Unknown.
+DType own_operand_type(const Operator& op, size_t index);
 
 // Checks arity and attributes (an integer serves for a float), fills in defaults, infers, and evaluates small results
 // of known operands. Throws Error. Resolving a resolved use changes nothing.

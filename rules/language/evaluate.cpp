@@ -5,17 +5,16 @@
 namespace satura {
 namespace {
 
-// A number among operands is an int64 where the operator wants sizes or indices, and otherwise like its neighbours.
+// A number among operands is like its neighbours, unless its place has a type of its own. Sizes with no tensor beside
+// them, as in a Range of three numbers, are int64.
 DType literal_dtype(const Operator& op, size_t index, const Datum::List& operands, const TensorEGraph& tensors) {
-  const bool indexes = index == 1 && (op.name.starts_with("Gather") || op.name.starts_with("Scatter"));
-  if (indexes || std::count(op.shape_operands.begin(), op.shape_operands.end(), index) != 0) return DType::Int64;
-  const size_t first = op.name == "Where" ? 1 : 0;
-  if (index < first) return DType::Bool;
-  for (size_t i = first; i < operands.size(); ++i) {
-    const bool is_size = std::count(op.shape_operands.begin(), op.shape_operands.end(), i) != 0;
-    if (operands[i].is_term() && !is_size) return tensors.facts(operands[i].term()).type().dtype;
+  if (const DType own = own_operand_type(op, index); own != DType::Unknown) return own;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (operands[i].is_term() && own_operand_type(op, i) == DType::Unknown) {
+      return tensors.facts(operands[i].term()).type().dtype;
+    }
   }
-  return DType::Float32;
+  return std::ranges::count(op.shape_operands, index) > 0 ? DType::Int64 : DType::Float32;
 }
 
 // Inference lets an Array stack [n] with [2], and takes n for 2. A rule must not make that demand of a graph.

@@ -149,6 +149,7 @@ std::vector<Operator> effect_operators() {
        .max_operands = 3,
        .max_results = 2,
        .attributes = {omissible("seed", AttributeKind::Int)},
+       .operand_types = {{2, DType::Bool}},
        .infer = infer_dropout,
        .evaluate = evaluate_dropout,
        .accepts = any_stored_type},

@@ -172,6 +172,7 @@ Operator gather(std::string_view name, AttributeSpec attribute) {
                    .min_operands = 2,
                    .max_operands = 2,
                    .attributes = {std::move(attribute)},
+                   .operand_types = {{1, DType::Int64}},
                    .infer = infer_gather<kPickedShape>,
                    .evaluate = evaluate_gather<kLocate>,
                    .copied_operands = 1});
@@ -190,6 +191,7 @@ Operator scatter(std::string_view name, std::vector<AttributeSpec> attributes) {
           .min_operands = 3,
           .max_operands = 3,
           .attributes = std::move(attributes),
+          .operand_types = {{1, DType::Int64}},
           .infer = infer_scatter<kPickedShape>,
           .evaluate = evaluate_scatter<kLocate>,
           .accepts = scatter_accepts};

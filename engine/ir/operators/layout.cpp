@@ -161,6 +161,7 @@ std::vector<Operator> layout_operators() {
       movement({.name = "Trilu",
                 .max_operands = 2,
                 .attributes = {with_default("upper", 1)},
+                .operand_types = {{1, DType::Int64}},
                 .infer = infer_trilu,
                 .evaluate = evaluate_trilu}),
   };

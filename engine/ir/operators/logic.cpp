@@ -99,6 +99,7 @@ std::vector<Operator> logic_operators() {
        .family = Family::Elementwise,
        .min_operands = 3,
        .max_operands = 3,
+       .operand_types = {{0, DType::Bool}},
        .infer = infer_where,
        .evaluate = evaluate_where,
        .work = fixed_work<1>,

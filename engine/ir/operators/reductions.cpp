@@ -263,6 +263,7 @@ std::vector<Operator> reduction_operators() {
        .min_operands = 2,
        .max_operands = 2,
        .attributes = {with_default("exclusive", 0), with_default("reverse", 0)},
+       .operand_types = {{1, DType::Int64}},
        .infer = infer_cumulative,
        .evaluate = evaluate_cumulative_sum,
        .work = fixed_work<1>},

@@ -139,6 +139,7 @@ std::vector<Operator> source_operators() {
        .min_operands = 3,
        .max_operands = 3,
        .shape_operands = {0, 1, 2},
+       .operand_types = {{0, DType::Unknown}, {1, DType::Unknown}, {2, DType::Unknown}},
        .infer = infer_range,
        .evaluate = evaluate_range,
        .work = fixed_work<2>},

@@ -9,23 +9,8 @@
 namespace satura {
 namespace {
 
-// The type that an operator demands of an operand whatever the others are; Unknown if it has that of the others.
-DType fixed_operand_type(const Operator* op, size_t index) {
-  struct Fixed {
-    std::string_view op;
-    size_t index;
-    DType dtype;
-  };
-  constexpr Fixed kFixed[] = {{"Where", 0, DType::Bool},
-                              {"Dropout", 2, DType::Bool},
-                              {"Gather", 1, DType::Int64},
-                              {"Trilu", 1, DType::Int64},
-                              {"CumSum", 1, DType::Int64}};
-  if (op == nullptr || op->name == "Range") return DType::Unknown;
-  for (const Fixed& fixed : kFixed) {
-    if (fixed.op == op->name && fixed.index == index) return fixed.dtype;
-  }
-  return std::count(op->shape_operands.begin(), op->shape_operands.end(), index) > 0 ? DType::Int64 : DType::Unknown;
+DType own_type_at(const GraphDraft::Node& node, size_t index) {
+  return node.op != nullptr ? own_operand_type(*node.op, index) : DType::Unknown;
 }
 
 class Linker {
@@ -112,7 +97,7 @@ class Linker {
   DType shared_type(const GraphDraft::Node& node) const {
     const auto operands = draft_.operands(node);
     for (size_t i = 0; i < operands.size(); ++i) {
-      if (operands[i] >= GraphDraft::kOmitted || fixed_operand_type(node.op, i) != DType::Unknown) continue;
+      if (operands[i] >= GraphDraft::kOmitted || own_type_at(node, i) != DType::Unknown) continue;
       if (const DType dtype = graph_.type(values_[operands[i]]).dtype; size_of(dtype) > 0) return dtype;
     }
     return DType::Float32;
@@ -128,7 +113,7 @@ class Linker {
       }
       if (shared == DType::Unknown) shared = shared_type(node);
       const JsonValue number(&draft_.numbers[mention - GraphDraft::kNumber], nullptr, "inputs");
-      const DType fixed = number.is(JsonKind::Boolean) ? DType::Bool : fixed_operand_type(node.op, operands.size());
+      const DType fixed = number.is(JsonKind::Boolean) ? DType::Bool : own_type_at(node, operands.size());
       operands.push_back(graph_.add_constant(json_scalar(number, fixed != DType::Unknown ? fixed : shared)));
     }
     return operands;

@@ -7,6 +7,7 @@
 #include "engine/ir/copier.hpp"
 #include "engine/ir/sampling.hpp"
 #include "engine/ir/transform.hpp"
+#include "frontends/api/samples.hpp"
 #include "frontends/formats/graph_file.hpp"
 #include "frontends/python/native/arrays.hpp"
 #include "frontends/python/native/watch.hpp"
@@ -120,7 +121,7 @@ void bind_evaluation(nb::class_<Graph>& graphs) {
            })
       .def("sample_inputs", [](const Graph& graph, uint64_t seed) {
         nb::dict arrays;
-        for (const auto& [name, tensor] : sample_feeds(graph, seed)) arrays[nb::cast(name)] = array_of(tensor);
+        for (const auto& [name, tensor] : fitting_feeds(graph, seed)) arrays[nb::cast(name)] = array_of(tensor);
         return arrays;
       });
 }
@@ -159,7 +160,10 @@ void bind_graphs(nb::module_& module) {
   bind_evaluation(graphs);
   bind_formats(module, graphs);
   module.def("dtype_number", [](std::string_view name) { return static_cast<int>(parse_dtype(name)); });
-  module.def("shape_operands", [](std::string_view op) { return operator_named(op).shape_operands; });
+  module.def("own_operand_type", [](std::string_view op, size_t place) {
+    const DType dtype = own_operand_type(operator_named(op), place);
+    return dtype != DType::Unknown ? std::optional(to_string(dtype)) : std::nullopt;
+  });
   module.def("operator_names", [] {
     nb::list names;
     for (const Operator& op : operators()) names.append(op.name);

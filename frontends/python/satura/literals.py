@@ -11,19 +11,6 @@ from ._core import Error
 from .arrays import Array
 from .value import Value
 
-# Beside the operands that decide a shape, these are not of the type of the others.
-_OWN_TYPES = {
-    ("where", 0): "bool",
-    ("dropout", 2): "bool",
-    **{(op, 1): "int64" for op in ("gather", "gatherelements", "gathernd", "scatterelements", "scatternd")},
-    **{(op, 1): "int64" for op in ("trilu", "cumsum")},
-}
-
-
-def _own_type(op: str, place: int) -> str | None:
-    decides_shape = op.lower() != "range" and place in _core.shape_operands(op)
-    return "int64" if decides_shape else _OWN_TYPES.get((op.lower(), place))
-
 
 def attribute(name: str, value: Any) -> Any:
     """An attribute's value as the native module takes it."""
@@ -41,10 +28,14 @@ def attribute(name: str, value: Any) -> Any:
 
 def literal(op: str, operands: tuple[Any, ...], place: int) -> Array:
     """The operand at `place`, which is no Value, as a constant of the type that the operator needs there."""
-    others = (other.dtype for i, other in enumerate(operands) if isinstance(other, Value) and not _own_type(op, i))
-    dtype = _own_type(op, place) or next((name for name in others if name != "unknown"), "float32")
+    others = (
+        other.dtype
+        for i, other in enumerate(operands)
+        if isinstance(other, Value) and not _core.own_operand_type(op, i)
+    )
+    dtype = _core.own_operand_type(op, place) or next((name for name in others if name != "unknown"), "float32")
     what = f"operand {place + 1} of {op}"
     array = arrays.dense(operands[place], what)
-    if array.dtype == bool and _own_type(op, place) == "int64":
+    if array.dtype == bool and _core.own_operand_type(op, place) == "int64":
         raise Error(f"{what} must hold integers, not a mask")
     return arrays.stored(array, dtype, what)
