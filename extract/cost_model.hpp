@@ -34,6 +34,11 @@ struct Price {
   bool yields_registers;  // its result costs a `store`, unless every reader takes it from registers
 };
 
+struct Appraisal {
+  double cost;
+  std::optional<size_t> kernels;  // from a model that plans the graph, which saves a report from planning it again
+};
+
 // What extraction minimizes. Operators that read only constants are free in every model.
 class CostModel {
  public:
@@ -45,6 +50,7 @@ class CostModel {
   virtual double store(double /*bytes*/) const { return 0; }
   // The cost of a whole graph, which is reported and decides between finalists. By default, the sum of the prices.
   virtual double total(const Graph& graph) const;
+  virtual Appraisal appraise(const Graph& graph) const { return {total(graph)}; }
 };
 
 using CostModelPtr = std::shared_ptr<const CostModel>;

@@ -34,11 +34,15 @@ class SimdModel : public CostModel {
     return {kMicroseconds * node.seconds + kShareOfStore * unfused, node.reads_registers, node.yields_registers};
   }
 
+  double total(const Graph& graph) const override { return appraise(graph).cost; }
+
   // By the executor's own planner, and a nanosecond or so for each node.
-  double total(const Graph& graph) const override {
+  Appraisal appraise(const Graph& graph) const override {
+    const std::vector<KernelEstimate> kernels = estimate_kernels(graph, machine_);
     double seconds = 0;
-    for (const KernelEstimate& kernel : estimate_kernels(graph, machine_)) seconds += kernel.seconds;
-    return kMicroseconds * seconds + kShareOfStore * store(0) * static_cast<double>(graph.nodes().size());
+    for (const KernelEstimate& kernel : kernels) seconds += kernel.seconds;
+    return {kMicroseconds * seconds + kShareOfStore * store(0) * static_cast<double>(graph.nodes().size()),
+            kernels.size()};
   }
 
  private:

@@ -15,8 +15,9 @@ auto as_it_runs(const Graph& graph, Measure measure) {
   return graph.parameters().empty() ? measure(graph) : measure(pack_parameters(graph).graph);
 }
 
-double cost_of(const Graph& graph, const CostModel& model) {
-  return as_it_runs(graph, [&](const Graph& packed) { return model.total(packed); });
+std::pair<double, std::optional<size_t>> cost_and_kernels(const Graph& graph, const CostModel& model) {
+  const auto [cost, kernels] = as_it_runs(graph, [&](const Graph& packed) { return model.appraise(packed); });
+  return {cost, kernels};
 }
 
 // Two side effects that do not read each other are emitted in order. But a rewrite may make one read a later one.
@@ -40,9 +41,9 @@ bool keeps_order_of_effects(const TensorEGraph& tensors, const NodeChoice& choic
 
 }  // namespace
 
-GraphSummary summarize(const Graph& graph) {
-  GraphSummary summary{.nodes = graph.nodes().size()};
-  summary.kernels = as_it_runs(graph, [](const Graph& packed) { return estimate_kernels(packed, {}).size(); });
+GraphSummary summarize(const Graph& graph, std::optional<size_t> kernels) {
+  if (!kernels) kernels = as_it_runs(graph, [](const Graph& packed) { return estimate_kernels(packed, {}).size(); });
+  GraphSummary summary{graph.nodes().size(), *kernels};
   for (const Node& node : graph.nodes()) ++summary.operators[std::string(node.op_name())];
   return summary;
 }
@@ -56,19 +57,19 @@ Optimized extract_best(std::shared_ptr<Saturation> saturation, const CostModel& 
   result.extraction_seconds = watch.seconds();
 
   // Prices only approximate the cost of a whole graph, so the finalists are priced again.
-  result.cost_before = cost_of(saturation->input(), model);
+  std::tie(result.cost_before, result.kernels_before) = cost_and_kernels(saturation->input(), model);
   std::vector<NodeChoice> finalists;
   if (keeps_order_of_effects(tensors, extraction.choice)) finalists.push_back(std::move(extraction.choice));
   finalists.push_back(tensors.first_choice());
   for (NodeChoice& choice : finalists) {
     result.graph = fold_constants(tensors.to_graph(choice));
-    result.cost_after = cost_of(result.graph, model);
+    std::tie(result.cost_after, result.kernels_after) = cost_and_kernels(result.graph, model);
     result.choice = std::move(choice);
     if (result.cost_after <= result.cost_before) break;
   }
   if (result.cost_after > result.cost_before) {
     result.graph = without_dead_code(saturation->input());
-    result.cost_after = cost_of(result.graph, model);
+    std::tie(result.cost_after, result.kernels_after) = cost_and_kernels(result.graph, model);
   }
   result.saturation = std::move(saturation);
   return result;

@@ -12,13 +12,16 @@ struct GraphSummary {
   std::map<std::string, size_t> operators;
 };
 
-GraphSummary summarize(const Graph& graph);
+// Plans the graph to count its kernels, unless they are given.
+GraphSummary summarize(const Graph& graph, std::optional<size_t> kernels = {});
 
 struct Optimized {
   Graph graph;
   RunReport run;
   double cost_before = 0;
   double cost_after = 0;
+  std::optional<size_t> kernels_before;  // these two only if the cost model counted them
+  std::optional<size_t> kernels_after;
   std::optional<double> gap;  // from the exact extractor; 0 if the choice is proved optimal
   double extraction_seconds = 0;
 

@@ -16,8 +16,8 @@ namespace {
 
 using StoryJson = nlohmann::ordered_json;
 
-StoryJson summary_json(const Graph& graph, double cost) {
-  const GraphSummary summary = summarize(graph);
+StoryJson summary_json(const Graph& graph, double cost, std::optional<size_t> kernels) {
+  const GraphSummary summary = summarize(graph, kernels);
   return {{"nodes", summary.nodes}, {"cost", cost}, {"kernels", summary.kernels}, {"operators", summary.operators}};
 }
 
@@ -154,8 +154,8 @@ DumpContent dump_content(const Saturation& saturation, const RunReport& run, con
 }  // namespace
 
 std::string report_json(const Optimized& result, const CostModel& model) {
-  StoryJson report = {{"before", summary_json(result.saturation->input(), result.cost_before)},
-                      {"after", summary_json(result.graph, result.cost_after)},
+  StoryJson report = {{"before", summary_json(result.saturation->input(), result.cost_before, result.kernels_before)},
+                      {"after", summary_json(result.graph, result.cost_after, result.kernels_after)},
                       {"cost_model", model.name()},
                       {"stop_reason", name_of(result.run.stop_reason)},
                       {"iterations", result.run.iterations.size()},

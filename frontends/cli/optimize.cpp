@@ -21,8 +21,8 @@ struct OptimizeFlags {
 };
 
 void print_changes(const Optimized& result, const CostModel& model) {
-  GraphSummary before = summarize(result.saturation->input());
-  GraphSummary after = summarize(result.graph);
+  GraphSummary before = summarize(result.saturation->input(), result.kernels_before);
+  GraphSummary after = summarize(result.graph, result.kernels_after);
   std::vector<std::vector<std::string>> rows = {{"", "before", "after"}};
   const auto add_row = [&](std::string name, auto first, auto second) {
     rows.push_back({std::move(name), fmt::format("{}", first), fmt::format("{}", second)});
