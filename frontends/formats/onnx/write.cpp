@@ -184,6 +184,10 @@ class OnnxWriter {
     }
     std::map<std::string, std::string> new_names;
     for (const std::string& capture : captures) new_names[capture] = captured_name(*operand++, capture);
+    for (const std::string& name : captures_of(proto)) {
+      if (!new_names.contains(name))
+        throw Error(fmt::format("a subgraph reads \"{}\", which it does not capture", name));
+    }
     rename_captures(proto, new_names);
     auto result = node.results.begin();
     for (std::string& output : *proto.mutable_output()) {
