@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/ir/packing.hpp"
 #include "frontends/api/optimize.hpp"
@@ -23,12 +24,22 @@ template <class Named>
 // A user's derivatives come after the library's, which serve even where its rewrites are switched off.
 RuleSet derivatives_for(const Options& options) { return RuleSet(RuleSet::library()).add(options.rules); }
 
+// Whether a finite number became infinite. Arrays from NumPy are often float64, so that case is one quick pass.
+bool overflowed(const Tensor& value, const Tensor& converted) {
+  const auto is_infinite = [](float x) { return std::isinf(x); };
+  if (converted.dtype() == DType::Float32 && std::ranges::none_of(converted.values<float>(), is_infinite)) return false;
+  for (int64_t i = 0; i < value.size(); ++i) {
+    if (std::isinf(converted.number(i)) && !std::isinf(value.number(i))) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Tensor converted_input(const Tensor& value, DType dtype, std::string_view name) {
   if (dtype == DType::Unknown || value.dtype() == dtype) return value;
   Tensor converted = value.cast(dtype);
-  if (is_float(dtype) || converted.cast(value.dtype()) == value) return converted;
+  if (is_float(dtype) ? !overflowed(value, converted) : converted.cast(value.dtype()) == value) return converted;
   throw Error(fmt::format("input \"{}\" is {}, which cannot hold the {} values given", name, to_string(dtype),
                           to_string(value.dtype())));
 }

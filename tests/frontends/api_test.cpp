@@ -50,6 +50,8 @@ TEST_CASE("a call checks its inputs") {
   CHECK_THROWS_WITH_AS(program({{"a", ones}}), R"(no value was given for the input "b", float32[16])", Error);
   CHECK_THROWS_AS(program({{"a", ones}, {"b", ones}, {"c", ones}}), Error);
   CHECK_THROWS_AS(program({{"a", ones}, {"b", ones.reshaped({4, 4})}}), Error);
+  CHECK_THROWS_AS(converted_input(Tensor::scalar(1e300), DType::Float32, "x"), Error);
+  CHECK(converted_input(Tensor::scalar(HUGE_VAL), DType::Float32, "x") == Tensor::scalar(HUGE_VALF));
   CHECK_THROWS_AS(converted_input(Tensor::scalar(0.5F), DType::Int64, "ids"), Error);
 }
 

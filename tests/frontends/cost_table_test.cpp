@@ -82,6 +82,7 @@ TEST_CASE("a faulty cost table is refused with its place") {
       {R"({"name": "simd", "Add": 1})", "name of a built-in model"},
       {R"({"simd": {"loop_rat": 1}})", R"(did you mean "loop_rate")"},
       {R"({"simd": {"loop_rate": 0}})", R"("loop_rate": expected a number between)"},
+      {R"({"simd": {"vector_lanes": 3}})", "expected 16, 8, 4 or 1"},
       {R"({"simd": {}, "base": "flops"})", "have no effect"},
   };
   for (const auto& fault : faults) {

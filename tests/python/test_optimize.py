@@ -180,6 +180,13 @@ def test_compare_has_a_row_for_each_model_and_extractor(wasteful: satura.Graph) 
     assert (frame["error"] < 1e-6).all()
 
 
+def test_compare_marks_a_model_that_forbids_every_graph(wasteful: satura.Graph) -> None:
+    table = satura.compare(wasteful, cost_models=[{"name": "no", "default": "forbidden"}, "nodes"], seconds=0)
+    assert table["cost_model"] == ["nodes"] * 4 + ["no"]
+    assert table["graph"][-1] is None
+    assert "infinite cost" in table["failure"][-1]
+
+
 def test_check_rules_tells_right_from_wrong() -> None:
     checks = satura.check_rules([DOUBLING, "wrong: (Relu (Neg ?x)) => (Neg (Relu ?x))"], cases=20)
     assert checks["verdict"] == ["holds", "wrong"]

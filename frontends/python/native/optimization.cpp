@@ -94,6 +94,11 @@ nb::list comparison_rows(const Graph& graph, const Options& optimization, const 
                                result.flops, result.bytes, result.predicted_ms, result.measured_ms, row.extraction_ms,
                                row.gap, result.error, result.failure));
   }
+  for (const ComparisonRefusal& refusal : comparison.refusals) {
+    const nb::object none = nb::none();
+    rows.append(nb::make_tuple(refusal.cost_model, none, none, none, none, none, none, none, none, none, none, none,
+                               refusal.reason));
+  }
   return rows;
 }
 

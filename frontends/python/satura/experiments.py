@@ -30,6 +30,7 @@ class Comparison(Table):
 
     Rows with the same `graph` chose the same graph, and 0 is the input. `predicted_ms` is by the "simd" model. `error`
     is the largest difference from the input's outputs, as a share of their magnitude. `gap` is from "exact".
+    A model that forbids every graph has one last row, with only its name and the `failure`.
     """
 
     def plot(self) -> Picture:
