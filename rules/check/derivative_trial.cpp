@@ -44,29 +44,35 @@ struct Weighted {
 
   Slope slope(const Value& parameter, int64_t index) const {
     double rounding = 0;
-    const auto secant = [&](double step) {
+    // Where a function is smooth, halving the step halves the gap between the two sides' secants. Each element keeps
+    // its own account of that, since kinks of opposite weights would cancel.
+    std::vector<double> kinks(result.size());
+    const auto secant = [&](double step, double share_of_kink) {
       Tensor moved = parameter.initial.clone();
       const double earlier = moved.number(index);
       moved.mutable_values<float>()[index] += static_cast<float>(step);
       const Tensor other = interpret(graph, {{parameter.name, moved}})[0];
-      double change = 0;
+      const double distance = moved.number(index) - earlier;
+      double slope = 0;
       double magnitude = 0;
       for (int64_t i = 0; i < result.size(); ++i) {
-        change += weights.number(i) * (other.number(i) - result.number(i));
+        const double part = weights.number(i) * (other.number(i) - result.number(i)) / distance;
+        slope += part;
+        kinks[i] += share_of_kink * part;
         if (other.number(i) != result.number(i) || result.size() == 1)
           magnitude += std::abs(weights.number(i) * result.number(i));
       }
       rounding = std::max(rounding, kFloatRounding * (1 + magnitude) / std::abs(step));
-      return change / (moved.number(index) - earlier);
+      return slope;
     };
-    const double far_right = secant(kStep);
-    const double far_left = secant(-kStep);
-    const double right = secant(kStep / 2);
-    const double left = secant(-kStep / 2);
+    const double far_right = secant(kStep, 1);
+    const double far_left = secant(-kStep, -1);
+    const double right = secant(kStep / 2, -2);
+    const double left = secant(-kStep / 2, 2);
     const double coarse = (far_right + far_left) / 2;
     const double fine = (right + left) / 2;
-    // Where the function is smooth, halving the step halves the gap between the two sides' secants.
-    const double kink = std::abs(far_right - far_left - 2 * (right - left));
+    double kink = 0;
+    for (const double part : kinks) kink += std::abs(part);
     return {(4 * fine - coarse) / 3, 4 * (std::abs(fine - coarse) + kink + rounding)};
   }
 };

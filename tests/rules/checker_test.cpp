@@ -45,6 +45,15 @@ TEST_CASE("the checker passes sound rules with no annotation") {
   }
 }
 
+TEST_CASE("kinks of opposite weights are not taken for a slope") {
+  RuleSet rules = RuleSet::library();
+  for (const auto& rule : RuleSet::library().rules()) {
+    if (rule->name != "d-extreme-of-many") rules.remove(rule->name);
+  }
+  const RuleCheck check = check_rules(rules, {.seed = 3, .cases = 2500}).at(0);
+  CHECK_MESSAGE(check.verdict == RuleVerdict::Holds, check.report);
+}
+
 TEST_CASE("the checker catches wrong rules of each kind") {
   struct Wrong {
     std::string rule;
