@@ -42,6 +42,15 @@ def test_a_graph_beyond_a_limit_is_refused(tmp_path, text, words):
     assert (result.returncode, "graph.json" in result.stderr, words in result.stderr) == (2, True, True), result.stderr
 
 
+@pytest.mark.parametrize("mode", ["constant", "edge", "reflect", "wrap"])
+def test_optimizing_allocates_nothing_for_a_declared_size(tmp_path, mode):
+    graph = json.loads(graph_text([2**24], constants=[{"name": "pads", "dtype": "int64", "data": [1, 1]}]))
+    graph["nodes"] = [{"name": "y", "op": "Pad", "inputs": ["x", "pads"], "attrs": {"mode": mode}}]
+    (tmp_path / "graph.json").write_text(json.dumps(graph))
+    result = satura_under_cap(tmp_path, "optimize", "graph.json", "-o", "out.json", cap=128 << 20)
+    assert result.returncode == 0, result.stderr
+
+
 @pytest.mark.parametrize("name", ["huge.json", "huge.onnx"])
 def test_a_file_beyond_the_limit_is_refused_unread(tmp_path, name):
     with (tmp_path / name).open("wb") as file:

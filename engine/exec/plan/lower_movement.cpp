@@ -114,6 +114,11 @@ Views lower_pad(PlanBuilder& builder, const Use& use) {
     return {padded(builder, view, {pads.begin(), middle}, {middle, pads.end()}, fill, order_of(view))};
   }
   if (view.size() == 0 || std::ranges::any_of(pads, [](int64_t pad) { return pad < 0; })) return {};
+  // Planning must stay quick whatever sizes a graph declares, and each padded axis takes a table of its length.
+  constexpr int64_t kLongestTable = 1 << 20;
+  for (size_t axis = 0; axis < view.rank(); ++axis) {
+    if (view.shape[axis] != use.shape()[axis] && use.shape()[axis] > kLongestTable) return {};
+  }
   for (size_t axis = 0; axis < view.rank(); ++axis) {
     if (view.shape[axis] == use.shape()[axis]) continue;
     // Padding the positions themselves shows where each element comes from.
