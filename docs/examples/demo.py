@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 EXAMPLES = ["conv_block", "scalar_dot", "tanh_chain", "matrix_chain"]
-ROW = "{:<28}{:>18}{:>16}{:>22}{:>12}"
+ROW = "{:<28}{:>18}{:>16}{:>22}{:>16}"
 
 
 def perceptron(sizes: Sequence[int]) -> dict[str, Any]:
@@ -61,7 +61,7 @@ def show(program: str, name: str, graph: Path, output: Path) -> None:
         f"{before['nodes']} > {after['nodes'] - packed}",
         f"{before['kernels']} > {after['kernels']}",
         f"{times[0]:.2f} > {times[1]:.2f}",
-        f"{result['verify']['largest_error']:.1e}",
+        f"{result['verify']['relative_error']:.1e}",
     ]
     print(ROW.format(name, *columns), flush=True)
 
@@ -69,7 +69,7 @@ def show(program: str, name: str, graph: Path, output: Path) -> None:
 def main() -> None:
     program = sys.argv[1] if len(sys.argv) > 1 else "satura"
     print("Each example before > after optimization, on Satura's kernels and one thread.\n")
-    print(ROW.format("", "nodes", "kernels", "microseconds", "error"))
+    print(ROW.format("", "nodes", "kernels", "microseconds", "relative error"))
     with tempfile.TemporaryDirectory() as folder:
         output, network = Path(folder, "optimized.json"), Path(folder, "perceptron.json")
         for name in EXAMPLES:
