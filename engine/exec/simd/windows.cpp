@@ -122,8 +122,7 @@ HWY_FLATTEN void depthwise_row(const WindowRow& row) {
     const Rows<float> output{row.output[x], row.output.pitch};
     for_each_vector(0, channels, [&](int64_t channel, auto lanes) HWY_ATTR {
       Vector sums[kPixels];
-      SATURA_UNROLL for (int i = 0; i < kPixels; ++i) sums[i] =
-          lanes.load(bias + channel);  // NOLINT(modernize-loop-convert)
+      SATURA_UNROLL for (Vector& sum : sums) sum = lanes.load(bias + channel);
       for (int64_t ky = 0; ky < down.count; ++ky) {
         Vector taps[kKernel];
         SATURA_UNROLL for (int k = 0; k < kKernel; ++k) taps[k] =
