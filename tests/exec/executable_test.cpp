@@ -43,7 +43,9 @@ Graph every_kind_of_kernel() {
   x = g("ConvTranspose", {g("Pad", {x, g.ints({0, 0, 1, 1, 0, 0, 1, 1})}, {{"mode", "edge"}}), g.input({32, 4, 2, 2})});
   x = g("Trilu", {g("LayerNormalization", {x, g.weights({g.shape(x).back()})})});
   x = g("Softmax", {g("MatMul", {x, g("Transpose", {x}, {{"perm", Ints{0, 1, 3, 2}}})})});
-  const ValueId picked = g("Gather", {g("Sin", {x}), g.input({5}, DType::Int64)}, {{"axis", 2}});
+  const ValueId tokens = g.input({5}, DType::Int64);
+  const ValueId positions = g("Where", {g("Equal", {tokens, g.ints({0})}), g.ints({1}), g("Neg", {tokens})});
+  const ValueId picked = g("Gather", {g("Sin", {x}), positions}, {{"axis", 2}});
   const ValueId scores = g("MatMul", {g("ReduceLogSumExp", {picked, g.ints({1, 2})}), g.input({g.shape(x).back(), 9})});
   return g.with_outputs({scores, g("Cast", {g("ArgMax", {picked})}, {{"to", 1}})});
 }

@@ -201,6 +201,35 @@ TEST_CASE("moving elements of each type") {
   }
 }
 
+TEST_CASE("integer arithmetic wraps, and reads any view") {
+  for (const DType dtype : {DType::Int64, DType::Int32}) {
+    Sketch g;
+    const ValueId x = g.input({2, 5, 3}, dtype);
+    const ValueId y = g("Transpose", {g.input({3, 1, 2}, dtype)});
+    const ValueId reversed = g("Slice", {x, g.ints({-1}), g.ints({-9}), g.ints({1}), g.ints({-1})});
+    const ValueId one = g.input({}, dtype);
+    const ValueId largest = g.graph.add_constant(Tensor::filled(dtype, {3}, INFINITY));
+    ValueIds outputs = {g("Neg", {reversed}), g("Max", {one, y, x}), g("Clip", {x, g.input({1}, dtype)}),
+                        g("Clip", {reversed, one, g.input({}, dtype)}),
+                        g("Where", {g.input({5, 1}, DType::Bool), y, reversed})};
+    for (const char* op :
+         {"Add", "Sub", "Mul", "Max", "Min", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"}) {
+      outputs.insert(outputs.end(), {g(op, {reversed, y}), g(op, {one, one}), g(op, {x, largest})});
+    }
+    const Graph graph = g.with_outputs(outputs);
+    Feeds feeds = sample_feeds(graph, 1);
+    int64_t drawn = 0;
+    for (auto& [name, tensor] : feeds) {
+      if (tensor.dtype() == DType::Bool) continue;
+      std::vector<int64_t> values(tensor.size());
+      for (int64_t& value : values) value = ++drawn * 7 % 11 - 5;
+      tensor = Tensor::of(tensor.shape(), values).cast(dtype);
+    }
+    CHECK(execute(graph, feeds) == interpret(graph, feeds));
+    CHECK(kernel_kinds(graph).find("reference") == std::string::npos);
+  }
+}
+
 TEST_CASE("NaN and infinities pass through kernels") {
   Sketch g;
   const ValueId x = g.input({1, 6, 4, 21});

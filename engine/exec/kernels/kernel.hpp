@@ -74,6 +74,7 @@ Kernel make_kernel(const Reduce& work, const Step& step, const KernelContext& co
 Kernel make_kernel(const Normalize& work, const Step& step, const KernelContext& context);
 Kernel make_kernel(const FindExtreme& work, const Step& step, const KernelContext& context);
 Kernel make_kernel(const Gather&, const Step& step, const KernelContext& context);
+Kernel make_kernel(const IntegerMap& work, const Step& step, const KernelContext& context);
 Kernel make_kernel(const Reference& work, const Step& step, const KernelContext& context);
 
 }  // namespace satura::exec

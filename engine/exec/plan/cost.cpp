@@ -144,6 +144,10 @@ struct EffortOf {
                    machine.element_rate};
   }
 
+  Effort operator()(const IntegerMap&) const {
+    return {1.0 * step.writes[0].size(), (step.writes[0].size() + 20) / machine.element_rate};
+  }
+
   Effort operator()(const Reference& work) const {
     double elements = 0;
     for (const auto* views : {&step.reads, &step.writes}) {

@@ -50,6 +50,7 @@ struct NameOf {
   std::string operator()(const Normalize&) const { return sized("normalize"); }
   std::string operator()(const FindExtreme&) const { return sized("find"); }
   std::string operator()(const Gather&) const { return "gather " + sizes_text(step.writes[0].shape); }
+  std::string operator()(const IntegerMap&) const { return sized("integers"); }
   std::string operator()(const Reference&) const { return "reference"; }
 };
 

@@ -29,7 +29,8 @@ Views lower_to_kernels(PlanBuilder& builder, const Use& use) {
   }
   if (use.op.family == Family::View && use.results.size() == 1)
     return {with_shape(builder, use.operands[0], use.shape())};
-  return lower_elementwise(builder, use);
+  const Views fused = lower_elementwise(builder, use);
+  return !fused.empty() ? fused : lower_integers(builder, use);
 }
 
 }  // namespace

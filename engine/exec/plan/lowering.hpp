@@ -38,6 +38,7 @@ std::span<const LoweringEntry> product_lowerings();
 std::span<const LoweringEntry> reduction_lowerings();
 std::span<const LoweringEntry> window_lowerings();
 Views lower_elementwise(PlanBuilder& builder, const Use& use);
+Views lower_integers(PlanBuilder& builder, const Use& use);
 
 // The node's results, by a kernel if it has one, and otherwise by reference evaluation.
 Views lower(PlanBuilder& builder, const Use& use);

@@ -7,6 +7,7 @@
 #include "engine/exec/estimate.hpp"
 #include "engine/exec/plan/view.hpp"
 #include "engine/exec/simd/simd.hpp"
+#include "engine/ir/strided.hpp"
 
 // What the executor will do, as plain data. Making a plan reads no weights; both the estimates and the kernels come
 // from it, so they cannot disagree.
@@ -44,7 +45,8 @@ struct Loop {
   Shape rows;  // nested, the innermost first
 };
 
-// The kinds of work. Each says what its step reads and writes. All but Copy, Gather and Reference are on floats.
+// The kinds of work. Each says what its step reads and writes. All but Copy, Gather, IntegerMap and Reference are on
+// floats.
 
 // Nothing but the step's loop.
 struct Elementwise {};
@@ -84,14 +86,18 @@ struct FindExtreme {  // [outer, length, inner] -> int64 [outer, inner]
   bool largest;
   bool last;
 };
-struct Gather {};   // [outer, length, inner], indices -> [outer, indices, inner], all dense
+struct Gather {};    // [outer, length, inner], indices -> [outer, indices, inner], all dense
+struct IntegerMap {  // up to three operands of the result's shape -> the result, dense
+  using Function = void (*)(Runs runs, const std::array<const std::byte*, 3>& operands, std::byte* result);
+  Function function;
+};
 struct Reference {  // the node's operands -> its results, all dense
   const Operator* op;
   Attributes attributes;
 };
 
 using Work = std::variant<Elementwise, Copy, Sliding, Product, VectorProduct, Winograd, WinogradWeights, Reduce,
-                          Normalize, FindExtreme, Gather, Reference>;
+                          Normalize, FindExtreme, Gather, IntegerMap, Reference>;
 
 // A node of the graph that a step serves.
 struct Credit {
