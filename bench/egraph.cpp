@@ -19,6 +19,7 @@ constexpr uint32_t kLeaves = 100;
 std::vector<ClassId> add_random_dag(EGraph& egraph, size_t nodes, uint32_t first_leaf = 0) {
   std::minstd_rand random;
   std::vector<ClassId> classes;
+  classes.reserve(kLeaves);
   for (uint32_t leaf = 0; leaf < kLeaves; ++leaf) classes.push_back(egraph.add(kLeaf, first_leaf + leaf));
   while (classes.size() < nodes) {
     const ClassId children[] = {classes[random() % classes.size()], classes[random() % classes.size()]};

@@ -87,6 +87,7 @@ RuleSet& RuleSet::add(const RuleSet& other) {
 
 size_t RuleSet::position_of(std::string_view name) const {
   std::vector<std::string_view> names;
+  names.reserve(rules_.size());
   for (const auto& rule : rules_) names.emplace_back(rule->name);
   const auto found = std::find(names.begin(), names.end(), name);
   if (found == names.end()) throw Error(fmt::format("there is no rule \"{}\"{}", name, suggestion(name, names)));

@@ -81,10 +81,11 @@ double measured_seconds(const Graph& graph) {
   Tensor result(DType::Float32, executable.output_types()[0].shape.value_or(Shape{}));
   const std::array<void*, 1> outputs = {result.mutable_bytes()};
   std::vector<double> times;
-  for (double total = 0; total < 0.1 || times.size() < 5; total += times.back()) {
+  double total = 0;
+  while (total < 0.1 || times.size() < 5) {
     const Clock::time_point start = Clock::now();
     executable.run(arguments, outputs, workspace);
-    times.push_back(std::chrono::duration<double>(Clock::now() - start).count());
+    total += times.emplace_back(std::chrono::duration<double>(Clock::now() - start).count());
   }
   std::ranges::sort(times);
   return times[times.size() / 2];

@@ -102,6 +102,7 @@ class Exporter {
 NodeChoice TensorEGraph::complete(const NodeChoice& choice) const {
   NodeChoice reached(egraph_.class_bound(), kNoNode);
   std::vector<ClassId> pending;
+  pending.reserve(roots_.size());
   for (const Root& root : roots_) pending.push_back(root.id);
   while (!pending.empty()) {
     const ClassId id = egraph_.find(pending.back());

@@ -46,6 +46,7 @@ PlainProblem load_problem(const SaturateFlags& flags) {
   if (!flags.terms.empty()) roots = read_plain_terms(read_text(flags.terms), flags.terms, problem.symbols, terms);
   if (roots.empty() && flags.prove.empty()) throw Error(flags.terms + ": no terms; write one a line, such as (+ a b)");
   std::vector<TermId> pair;
+  pair.reserve(flags.prove.size());
   for (const std::string& text : flags.prove) {
     pair.push_back(read_plain_term(decode_text(text), "--prove", problem.symbols, terms));
   }

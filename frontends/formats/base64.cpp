@@ -41,7 +41,10 @@ std::string from_base64(std::string_view text) {
     const int value = kBase64Values[static_cast<uint8_t>(digit)];
     if (value < 0) throw Error("this is not base64");
     bits = bits << 6 | value;
-    if ((count += 6) >= 8) bytes += static_cast<char>(bits >> (count -= 8));
+    count += 6;
+    if (count < 8) continue;
+    count -= 8;
+    bytes += static_cast<char>(bits >> count);
   }
   return bytes;
 }

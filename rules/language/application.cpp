@@ -51,6 +51,7 @@ BoundForm::Anchor BoundForm::lower(const TensorPattern& part) {
   }
   Anchor anchor{&part};
   std::vector<PatternId> ids;
+  ids.reserve(part.operands.size());
   for (const TensorPattern& operand : part.operands) ids.push_back(anchor.operands.emplace_back(lower(operand)).id);
   anchor.id = pattern_.node(op_id(*part.op), std::move(ids));
   return anchor;

@@ -76,6 +76,7 @@ SExpr Definitions::expand(const SExpr& expression, const Substitution& substitut
 
 std::vector<std::string_view> Definitions::names() const {
   std::vector<std::string_view> names;
+  names.reserve(definitions_.size());
   for (const auto& [name, definition] : definitions_) names.emplace_back(name);
   return names;
 }

@@ -113,7 +113,8 @@ OperatorCall operator_call(std::span<const SExpr> items, const Scope& scope) {
     }
     const SExpr& keyword = items[i];
     const AttributeSpec* spec = attribute_at(keyword, *call.op);
-    if (++i == items.size() || items[i].is_keyword() || items[i].repeated) {
+    ++i;
+    if (i == items.size() || items[i].is_keyword() || items[i].repeated) {
       throw error_at(keyword.location, fmt::format("{} needs one value", keyword.text));
     }
     if (std::any_of(call.attributes.begin(), call.attributes.end(), [&](const auto& a) { return a.first == spec; })) {

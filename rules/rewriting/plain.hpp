@@ -13,7 +13,7 @@ namespace satura {
 class Symbols {
  public:
   Symbols() = default;
-  Symbols(Symbols&&) = default;
+  Symbols(Symbols&&) = default;  // NOLINT(performance-noexcept-move-constructor): moving a deque allocates
   Symbols& operator=(Symbols&&) = default;
 
   OpId intern(std::string_view name);

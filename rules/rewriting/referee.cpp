@@ -53,6 +53,7 @@ void Referee::rebuild() {
   } catch (const std::exception& error) {
     if (unsettled_.empty()) throw;
     std::vector<std::string> names;
+    names.reserve(unsettled_.size());
     for (const CauseId rule : unsettled_) names.push_back(egraph_.history().name(rule));
     throw Error(fmt::format("after rule \"{}\": {}", fmt::join(names, "\" or \""), error.what()));
   }

@@ -43,6 +43,7 @@ class NaiveClosure {
  private:
   Signature signature(const Term& term) const {
     std::vector<size_t> children;
+    children.reserve(term.children.size());
     for (const size_t child : term.children) children.push_back(labels[child]);
     if (term.op == kUnordered && children.size() == 2) std::sort(children.begin(), children.end());
     return {term.op, term.payload, children};

@@ -162,6 +162,7 @@ TEST_CASE("the timing cache merges what several writers found") {
   const TestFolder folder;
   constexpr uint64_t kWriters = 4;
   std::vector<std::jthread> writers;
+  writers.reserve(kWriters);
   for (uint64_t key = 0; key < kWriters; ++key) {
     writers.emplace_back([&folder, key] { TimingCache(folder / "times.txt").add(key, 0.1 * (key + 1)); });
   }

@@ -54,7 +54,8 @@ Optima brute_force(const Problem& problem) {
     }
     ClassIndex digit = 0;
     for (; digit < choice.size(); ++digit) {
-      if (++choice[digit] < problem.node_count() && problem.owner(choice[digit]) == digit) break;
+      ++choice[digit];
+      if (choice[digit] < problem.node_count() && problem.owner(choice[digit]) == digit) break;
       choice[digit] = first[digit];
     }
     if (digit == choice.size()) return optima;

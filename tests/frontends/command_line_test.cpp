@@ -25,7 +25,7 @@ class Shell {
   int satura(const std::string& arguments) {
     const std::string command =
         fmt::format("cd '{}' && '{}' {} >stdout 2>stderr", folder.string(), SATURA_PROGRAM, arguments);
-    const int status = std::system(command.c_str());
+    const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor): as a user runs it
     out = read_bytes(folder / "stdout");
     errors = read_bytes(folder / "stderr");
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;

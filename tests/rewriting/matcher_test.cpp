@@ -68,6 +68,7 @@ void naive_iteration(EGraph& egraph, std::span<const Rewrite> rewrites) {
       std::vector<ClassId> built;
       for (const Pattern::Part& part : rewrite.right.parts()) {
         std::vector<ClassId> children;
+        children.reserve(part.children.size());
         for (const PatternId child : part.children) children.push_back(built[index_of(child)]);
         built.push_back(part.kind == Pattern::Kind::Variable ? match.variable(part.variable)
                                                              : egraph.add(part.op, 0, children));

@@ -77,7 +77,7 @@ void LoopRunner::run(const Frame& frame, Range rows, Range columns, Rows<float> 
 
 Kernel make_kernel(const Elementwise&, const Step& step, const KernelContext& context) {
   constexpr int64_t kLine = 16;
-  const Loop& loop = step.loop.value();  // NOLINT(bugprone-unchecked-optional-access): it is all that the step does
+  const Loop& loop = step.loop.value();
   const int64_t columns = loop.columns;
   const int64_t rows = size_between(loop.rows, 0, loop.rows.size());
   LoopRunner runner(step, context, {columns});

@@ -29,12 +29,12 @@ Pages allocate_pages(size_t bytes) {
   }
   // Even a block that is smaller than a huge page gains by one: it then spreads evenly over the sets of the L2 cache.
   const size_t whole = (bytes + kHugePage - 1) / kHugePage * kHugePage;
-  const Pages pages = mapped_pages(whole + kHugePage);
+  Pages pages = mapped_pages(whole + kHugePage);
   std::byte* const start = pages.get() + (0 - reinterpret_cast<uintptr_t>(pages.get())) % kHugePage;
 #ifdef MADV_HUGEPAGE
   madvise(start, whole, MADV_HUGEPAGE);
 #endif
-  return {pages, start};
+  return {std::move(pages), start};
 }
 
 Pages executable_pages(std::span<const std::byte> code) {

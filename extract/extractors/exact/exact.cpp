@@ -67,6 +67,7 @@ void share_time(std::vector<Proof>& proofs, void (Proof::*stage)(Deadline), doub
 void prove(const std::vector<OpenPart>& open, double seconds, const MessageSink& send) {
   Deadline deadline(kSolverShare * seconds, nullptr);
   std::vector<Proof> proofs;
+  proofs.reserve(open.size());
   for (size_t index = 0; index < open.size(); ++index) {
     proofs.emplace_back(open[index].part.problem, open[index].standing,
                         [&send, index](const Standing& standing) { send(encode_report(index, standing)); });

@@ -162,7 +162,7 @@ class JsonGraphWriter {
   }
   template <class List>
   void write_value(const List& list) {
-    write_list(list, [&](auto item) { write_value(item); });
+    write_list(list, [&](const auto& item) { write_value(item); });
   }
 
   void write_input(const Value& input) {
