@@ -3,6 +3,7 @@ project(satura VERSION 0.1.0 DESCRIPTION "An equality-saturation optimizer for c
 
 option(SATURA_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(SATURA_INSTALL "Install the program, the library and its CMake package" ${PROJECT_IS_TOP_LEVEL})
+option(SATURA_QUICK_BUILD "Leave unoptimized the code that takes longer to compile than to test" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -1,6 +1,10 @@
 find_package(Protobuf REQUIRED)
 find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)
 
+if(SATURA_QUICK_BUILD)
+  add_compile_options(-O0)
+endif()
+
 satura_library(satura api/*.cpp formats/*.cpp)
 add_library(satura::satura ALIAS satura)
 target_include_directories(satura PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>

@@ -26,6 +26,7 @@ satura_test(facts satura_facts)
 satura_test(exec satura_exec hwy)
 satura_test(rewriting satura_rules)
 satura_test(rules satura)
+satura_test(checker satura)
 satura_test(extract satura_extract)
 satura_test(formats satura nlohmann_json::nlohmann_json onnx onnx_proto protobuf)
 satura_test(frontends satura nlohmann_json::nlohmann_json)
@@ -36,6 +37,8 @@ target_compile_definitions(test_frontends PRIVATE SATURA_PROGRAM="$<TARGET_FILE:
 
 add_test(NAME rule_library COMMAND satura_cli rules check)
 set_tests_properties(rule_library PROPERTIES LABELS slow)
+# The longest start first.
+set_tests_properties(checker rules rule_library PROPERTIES COST 1)
 
 # These are built with the tests so that they keep compiling. `./dev fuzz` and `./dev package` run them.
 add_library(fuzz_driver OBJECT fuzz/driver/fuzzer.cpp)

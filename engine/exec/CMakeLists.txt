@@ -8,3 +8,6 @@ target_compile_definitions(satura_exec PRIVATE
 # Each of these includes itself once for each target.
 file(GLOB simd_sources CONFIGURE_DEPENDS simd/*.cpp)
 set_source_files_properties(${simd_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(SATURA_QUICK_BUILD)
+  set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -O0)
+endif()
