@@ -38,7 +38,7 @@ target_compile_definitions(test_frontends PRIVATE SATURA_PROGRAM="$<TARGET_FILE:
 add_test(NAME rule_library COMMAND satura_cli rules check)
 set_tests_properties(rule_library PROPERTIES LABELS slow)
 # The longest start first.
-set_tests_properties(checker rules rule_library PROPERTIES COST 1)
+set_tests_properties(checker exec rules rule_library PROPERTIES COST 1)
 
 # These are built with the tests so that they keep compiling. `./dev fuzz` and `./dev package` run them.
 add_library(fuzz_driver OBJECT fuzz/driver/fuzzer.cpp)
