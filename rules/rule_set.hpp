@@ -26,6 +26,9 @@ class RuleSet {
   const Rule& operator[](std::string_view name) const;
 
   std::span<const std::shared_ptr<const Rule>> rules() const { return rules_; }
+  // The standard operators, and those that the added text declares.
+  const OperatorSet& operators() const { return operators_; }
+
   // The rules of one phase that the e-graph's level admits, for a Runner. The e-graph must outlive them.
   std::vector<Rewrite> rewrites(TensorEGraph& tensors, Phase phase) const;
 
@@ -33,6 +36,7 @@ class RuleSet {
   size_t position_of(std::string_view name) const;
 
   Definitions definitions_;
+  OperatorSet operators_;
   std::vector<std::shared_ptr<const Rule>> rules_;
 };
 

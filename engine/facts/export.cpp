@@ -21,6 +21,7 @@ class Exporter {
   Graph build() {
     const Graph& source = tensors_.source();
     graph_.origin = source.origin;
+    graph_.operators = source.operators;
     for (const ValueId id : source.inputs()) {
       declared_[id] = graph_.add_input(source[id].name, source.type(id), source[id].initial);
     }

@@ -4,6 +4,7 @@
 
 #include "engine/ir/error.hpp"
 #include "engine/ir/limits.hpp"
+#include "engine/ir/meaning.hpp"
 
 namespace satura {
 namespace {
@@ -65,7 +66,7 @@ ValueIds Graph::append(Node node, std::span<Info> results) {
 }
 
 ValueId Graph::add(std::string_view op, ValueIds operands, Attributes attributes) {
-  return add_node(operator_named(op), std::move(operands), std::move(attributes))[0];
+  return add_node(operators[op], std::move(operands), std::move(attributes))[0];
 }
 
 ValueIds Graph::add_node(const Operator& op, ValueIds operands, Attributes attributes, size_t result_count,
@@ -77,6 +78,7 @@ ValueIds Graph::add_node(const Operator& op, ValueIds operands, Attributes attri
     operands[index] = constant ? add_constant(std::move(constant)) : kNoValue;
   }
   drop_trailing_omissions(operands);
+  if (op.meaning != nullptr) meanings_.insert(op.meaning->shared_from_this());
   if (side_effect && op.name != "Constant") {  // a known result would let its readers fold it
     for (Info& result : use.results) result = {std::move(result.type)};
   }

@@ -2,12 +2,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "engine/ir/operator.hpp"
+#include "engine/ir/operator_set.hpp"
 
 namespace satura {
 
@@ -93,6 +94,7 @@ class Graph {
   std::span<const Output> outputs() const { return outputs_; }
 
   std::shared_ptr<const Origin> origin;  // null unless read from ONNX
+  OperatorSet operators;                 // what `add` finds by name
 
  private:
   ValueId add_value(Value value);
@@ -103,6 +105,7 @@ class Graph {
   std::vector<ValueId> inputs_;
   std::vector<ValueId> parameters_;
   std::vector<Output> outputs_;
+  std::set<std::shared_ptr<const Meaning>> meanings_;  // of the nodes' operators
 };
 
 // The place of one of the graph's nodes in a message: `node "h"`, or `node 7` if its results have no name.

@@ -5,6 +5,8 @@
 #include <unordered_map>
 
 #include "engine/ir/error.hpp"
+#include "engine/ir/meaning.hpp"
+#include "engine/ir/operator_set.hpp"
 #include "engine/ir/operators/table.hpp"
 
 namespace satura {
@@ -37,8 +39,19 @@ struct CaselessEqual {
 
 }  // namespace
 
-std::span<const Operator> operators() {
+std::string_view Operator::op_type() const {
+  const std::string_view last = name.substr(name.rfind('.') + 1);
+  const size_t dash = last.find_last_not_of("0123456789");
+  return dash != std::string_view::npos && last[dash] == '-' ? last.substr(0, dash) : last;
+}
+
+std::span<const Operator> primitive_operators() {
   static const std::vector<Operator> all = assemble_table();
+  return all;
+}
+
+std::span<const Operator> operators() {
+  static const std::vector<Operator> all = standard_operator_table();
   return all;
 }
 
@@ -52,12 +65,7 @@ const Operator* find_operator(std::string_view name) {
   return found != index.end() ? found->second : nullptr;
 }
 
-const Operator& operator_named(std::string_view name) {
-  if (const Operator* op = find_operator(name)) return *op;
-  std::vector<std::string_view> names;
-  for (const Operator& op : operators()) names.push_back(op.name);
-  throw Error("unknown operator \"" + std::string(name) + "\"" + suggestion(name, names));
-}
+const Operator& operator_named(std::string_view name) { return OperatorSet()[name]; }
 
 DType own_operand_type(const Operator& op, size_t index) {
   for (const auto& [place, dtype] : op.operand_types) {
@@ -67,6 +75,7 @@ DType own_operand_type(const Operator& op, size_t index) {
 }
 
 double flops(const Operator& op, const Attributes& attributes, OperandInfos operands, const Shape& result) {
+  if (op.meaning != nullptr) return op.meaning->flops(attributes, operands);
   if (op.work == nullptr) return 0;
   return op.work(attributes, operands, result) * static_cast<double>(element_count(result));
 }

@@ -19,6 +19,7 @@ struct AttributeSpec {
   AttributeKind kind;
   std::optional<Attribute> fallback;  // filled in where the attribute is absent
   bool required = false;
+  bool words = false;  // a list of strings in ONNX, held here as one string with commas between them
 };
 
 enum class Family : uint8_t {
@@ -38,11 +39,17 @@ struct Resolved {
   SmallVector<std::pair<size_t, Tensor>, 1> operands;
   SmallVector<Info, 1> results;
   bool side_effect = false;  // prints, or draws random numbers
+  // Runtimes disagree on this use. `evaluate` follows ONNX's specification; `resolve` keeps the use as it was spelled
+  // and promises no sizes, and no rule matches it.
+  bool disputed = false;
 };
 
-// One entry of the operator table: ONNX's meaning at opset 20, or one of Satura's own.
+class Meaning;
+
+// A primitive, whose functions are set, or an operator with a Meaning.
 struct Operator {
   static constexpr size_t kAny = std::numeric_limits<size_t>::max();
+  static constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
 
   std::string_view name;
   Family family = Family::Other;
@@ -71,8 +78,22 @@ struct Operator {
   size_t copied_operands = 0;
   // An elementwise operator on elements that may be symbols; kUnknownDim if it cannot tell.
   Dim (*on_symbols)(std::span<const Dim> elements) = nullptr;
+
+  // In ONNX, the operator has this meaning from opset `since` of its domain up to, but not at, `until`.
+  std::string_view domain;  // empty for ONNX's standard operators and Satura's own
+  int64_t since = 1;        // kNever for Satura's own
+  int64_t until = kNever;
+  // Whether a use keeps the results that nothing reads. Otherwise it may leave out the last ones.
+  bool keeps_results = false;
+  // False where a use on constants must stay as it is, since runtimes look for it.
+  bool folds = true;
+  const Meaning* meaning = nullptr;
+
+  // The name in ONNX: "com.microsoft.Gelu" and "Gelu-11" are both "Gelu" there.
+  std::string_view op_type() const;
 };
 
+// These three see the standard operators: the primitives, and those that the library declares.
 std::span<const Operator> operators();
 // Ignores letter case. Null if there is no such operator.
 const Operator* find_operator(std::string_view name);

@@ -1,6 +1,7 @@
 // Checking, normalizing and evaluating one use of an operator.
 #include <algorithm>
 
+#include "engine/ir/meaning.hpp"
 #include "engine/ir/misuse.hpp"
 #include "engine/ir/operator.hpp"
 #include "engine/ir/symbolic.hpp"
@@ -8,8 +9,7 @@
 namespace satura {
 namespace {
 
-// `resolve` evaluates nothing that has a larger operand, or takes more arithmetic.
-constexpr int64_t kModestOperand = 1024;
+// `resolve` evaluates nothing that takes more arithmetic.
 constexpr double kModestWork = 1 << 17;
 
 // Puts the operator's name in front of any Error.
@@ -91,7 +91,7 @@ Resolved infer_use(const Operator& op, Attributes attributes, OperandInfos opera
   Resolved use{std::move(attributes)};
   complete_attributes(op, use.attributes);
   use.results.resize(result_count);
-  op.infer(operands, use);
+  op.meaning != nullptr ? op.meaning->infer(operands, use) : op.infer(operands, use);
   for (const Info& result : use.results) {
     if (result.type.shape) require_within_limits(*result.type.shape);
   }
@@ -118,6 +118,7 @@ class NormalOperands {
 
 // All of `operands` are known and in normal form.
 std::vector<Tensor> evaluate_use(const Operator& op, const Resolved& use, OperandInfos operands) {
+  if (op.meaning != nullptr) return op.meaning->evaluate(use.attributes, operands, use.results.size());
   if (use.results[0].value) return {use.results[0].value};
   std::vector<Tensor> results;
   for (const Info& result : use.results) {
@@ -171,12 +172,16 @@ void work_out_elements(const Operator& op, OperandInfos operands, Resolved& use)
 Resolved resolve(const Operator& op, Attributes attributes, OperandInfos operands, size_t result_count) {
   operands = without_trailing_omissions(operands);
   Resolved use = naming_operator(op, [&] { return infer_use(op, std::move(attributes), operands, result_count); });
-  if (use.side_effect || use.results[0].value || use.results[0].dims) return use;
+  if (!op.folds) {
+    for (Info& result : use.results) result = {std::move(result.type)};
+  }
+  if (!op.folds || use.side_effect || use.results[0].value || use.results[0].dims) return use;
   work_out_elements(op, use.operands.empty() ? operands : NormalOperands(operands, use).infos(), use);
   return use;
 }
 
 bool can_evaluate(const Operator& op, const Attributes& attributes, OperandInfos operands) {
+  if (op.meaning != nullptr) return op.meaning->can_evaluate(attributes, operands);
   if (op.evaluate == nullptr) return false;
   if (op.accepts != nullptr) return op.accepts(attributes, operands);
   return std::ranges::all_of(operands,

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "engine/ir/graph.hpp"
+
+namespace satura {
+
+// What an operator that is no primitive computes: a declaration in a rule file, a function of an ONNX model, or the
+// bodies of an If. Types, values and work all follow from `body`, unless a subclass knows them better.
+// A Meaning is owned by shared pointers, and a Graph or an OperatorSet that holds its operator shares it.
+class Meaning : public std::enable_shared_from_this<Meaning> {
+ public:
+  Meaning() { entry.meaning = this; }
+  Meaning(const Meaning&) = delete;
+  Meaning& operator=(const Meaning&) = delete;
+  virtual ~Meaning() = default;
+
+  // One use in other operators, with an input for each of `operands` and an output for each result. Nothing if too
+  // little is known of the operands. `attributes` are complete. Throws Error if the use is ill-formed.
+  virtual std::optional<Graph> body(const Attributes& attributes, OperandInfos operands, size_t result_count) const = 0;
+
+  // As the functions of a primitive.
+  virtual void infer(OperandInfos operands, Resolved& use) const;
+  virtual bool can_evaluate(const Attributes& attributes, OperandInfos operands) const;
+  virtual std::vector<Tensor> evaluate(const Attributes& attributes, OperandInfos operands, size_t result_count) const;
+  virtual double flops(const Attributes& attributes, OperandInfos operands) const;
+
+  // The declarations that a saved graph must carry for this operator, as rule text: those that it uses, and then its
+  // own. None for a standard operator.
+  virtual std::vector<std::string> declarations() const { return {}; }
+
+  Operator entry;
+};
+
+// Starts a body: adds an input for each operand, and returns what the body should read for each. That is a constant for
+// a short operand that is known, and kNoValue for an omitted one.
+ValueIds add_operands(Graph& body, OperandInfos operands);
+
+// Adds the nodes of `body` to `graph`, reading `operands` for its inputs. Returns what its outputs became.
+ValueIds splice(Graph& graph, const Graph& body, const ValueIds& operands);
+
+}  // namespace satura

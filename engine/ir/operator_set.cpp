@@ -1,0 +1,59 @@
+#include "engine/ir/operator_set.hpp"
+
+#include <fmt/core.h>
+
+#include "engine/ir/error.hpp"
+#include "engine/ir/meaning.hpp"
+
+namespace satura {
+
+const Operator* OperatorSet::find(std::string_view name) const {
+  for (const auto& meaning : added_) {
+    if (equal_ignoring_case(meaning->entry.name, name)) return &meaning->entry;
+  }
+  return find_operator(name);
+}
+
+const Operator& OperatorSet::operator[](std::string_view name) const {
+  if (const Operator* op = find(name)) return *op;
+  throw Error(fmt::format("unknown operator \"{}\"{}", name, suggestion(name, names())));
+}
+
+const Operator* OperatorSet::find(std::string_view domain, std::string_view op_type, int64_t opset) const {
+  const auto fits = [&](const Operator& op) {
+    return op.op_type() == op_type && op.domain == domain && op.since <= opset && opset < op.until;
+  };
+  if (const Operator* op = find(op_type); op != nullptr && fits(*op)) return op;
+  for (const auto& meaning : added_) {
+    if (fits(meaning->entry)) return &meaning->entry;
+  }
+  for (const Operator& op : operators()) {
+    if (fits(op)) return &op;
+  }
+  return nullptr;
+}
+
+std::vector<std::string_view> OperatorSet::names() const {
+  std::vector<std::string_view> names;
+  for (const Operator& op : operators()) names.push_back(op.name);
+  for (const auto& meaning : added_) names.push_back(meaning->entry.name);
+  return names;
+}
+
+void OperatorSet::add(std::shared_ptr<const Meaning> meaning) {
+  const std::string_view name = meaning->entry.name;
+  if (const Operator* standard = find_operator(name)) {
+    throw Error(fmt::format("\"{}\" is a built-in operator; choose another name", standard->name));
+  }
+  const Operator* earlier = find(name);
+  if (earlier == nullptr) return added_.push_back(std::move(meaning));
+  if (earlier->meaning != meaning.get() && earlier->meaning->declarations() != meaning->declarations()) {
+    throw Error(fmt::format("the operator \"{}\" is declared already, with another meaning", earlier->name));
+  }
+}
+
+void OperatorSet::add(const OperatorSet& other) {
+  for (const auto& meaning : other.added_) add(meaning);
+}
+
+}  // namespace satura
