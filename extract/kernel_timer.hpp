@@ -1,17 +1,10 @@
 #pragma once
 
 #include "engine/exec/estimate.hpp"
+#include "extract/measured_model.hpp"
 #include "extract/timing_cache.hpp"
 
 namespace satura {
-
-// What a KernelTimer does not take on.
-struct TimingLimits {
-  double call_seconds = 0.2;  // predicted for one call of a graph
-  double bytes = 1e9;         // of a graph's inputs, constants and outputs, and its largest kernel's traffic
-  size_t nodes = 20'000;
-  double total_seconds = 30;  // spent on compiling and timing, after which only the cache is asked
-};
 
 // Times the executor's kernels on one thread, each distinct one once.
 class KernelTimer {

@@ -9,10 +9,12 @@
 #include <cmath>
 #include <mutex>
 #include <numeric>
+#include <unordered_map>
 
 #include "engine/ir/error.hpp"
 #include "engine/ir/hash.hpp"
 #include "extract/cost_models.hpp"
+#include "extract/kernel_timer.hpp"
 
 namespace satura {
 namespace {

@@ -3,9 +3,10 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS satura_cli)
 
-foreach(folder engine rules extract frontends)
-  install(DIRECTORY ${PROJECT_SOURCE_DIR}/${folder} DESTINATION ${satura_headers} FILES_MATCHING PATTERN *.hpp
-          REGEX "/(frontends/(cli|python|viewer)|formats/(json_graph|onnx)|rules/library)$" EXCLUDE)
+include(headers.cmake)
+foreach(header IN LISTS satura_public_headers satura_supporting_headers)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES ${PROJECT_SOURCE_DIR}/${header} DESTINATION ${satura_headers}/${folder})
 endforeach()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/satura)

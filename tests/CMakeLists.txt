@@ -32,6 +32,8 @@ satura_test(formats satura nlohmann_json::nlohmann_json onnx onnx_proto protobuf
 satura_test(frontends satura nlohmann_json::nlohmann_json)
 satura_test(fuzz satura)
 
+include(package/interface.cmake)
+
 add_dependencies(test_frontends satura_cli)
 target_compile_definitions(test_frontends PRIVATE SATURA_PROGRAM="$<TARGET_FILE:satura_cli>")
 

@@ -5,6 +5,7 @@
 #include "engine/ir/error.hpp"
 #include "extract/cost_models.hpp"
 #include "extract/measured_model.hpp"
+#include "extract/timing_cache.hpp"
 #include "frontends/formats/cost_table.hpp"
 
 namespace satura {

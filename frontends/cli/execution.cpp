@@ -1,6 +1,7 @@
 #include "frontends/cli/execution.hpp"
 
 #include "frontends/cli/terminal.hpp"
+#include "frontends/formats/files.hpp"
 #include "frontends/satura.hpp"
 
 namespace satura::cli {

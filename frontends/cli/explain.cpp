@@ -6,6 +6,7 @@
 #include "frontends/cli/plain_terms.hpp"
 #include "frontends/cli/terminal.hpp"
 #include "frontends/formats/dump.hpp"
+#include "frontends/formats/files.hpp"
 #include "frontends/satura.hpp"
 
 namespace satura::cli {

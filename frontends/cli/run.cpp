@@ -5,6 +5,7 @@
 #include "frontends/cli/execution.hpp"
 #include "frontends/cli/terminal.hpp"
 #include "frontends/formats/dump.hpp"
+#include "frontends/formats/files.hpp"
 #include "frontends/satura.hpp"
 
 namespace satura::cli {

@@ -7,6 +7,7 @@
 
 #include "frontends/cli/interrupt.hpp"
 #include "frontends/cli/terminal.hpp"
+#include "frontends/formats/files.hpp"
 #include "frontends/satura.hpp"
 
 namespace satura::cli {

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "engine/ir/error.hpp"
+#include "frontends/formats/folder.hpp"
 
 namespace satura {
 
@@ -20,9 +20,6 @@ void write_file(const std::filesystem::path& path, std::string_view bytes);
 // or else Windows-1252. Throws Error for what is not text.
 std::string decode_text(std::string bytes);
 bool is_utf8(std::string_view text);
-
-// Where a graph's side files are. A graph that came from memory has none.
-using Folder = std::optional<std::filesystem::path>;
 
 // The side file that a graph calls `name`. Throws Error if it is missing, or outside `folder` by any route.
 std::filesystem::path side_file(const Folder& folder, std::string_view name);

@@ -1,5 +1,6 @@
 #include "frontends/formats/graph_file.hpp"
 
+#include "frontends/formats/files.hpp"
 #include "frontends/formats/input_file.hpp"
 #include "frontends/formats/json_graph/draft.hpp"
 #include "frontends/formats/json_graph/write.hpp"

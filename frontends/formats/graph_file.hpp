@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "engine/ir/graph.hpp"
-#include "frontends/formats/files.hpp"
+#include "frontends/formats/folder.hpp"
 
 // Graphs as JSON (docs/graph-format.md) and as ONNX (docs/onnx.md). Everything here throws Error.
 namespace satura {

@@ -8,6 +8,7 @@
 #include "extract/cost_models.hpp"
 #include "extract/measured_model.hpp"
 #include "extract/table_model.hpp"
+#include "extract/timing_cache.hpp"
 #include "tests/formats/helpers.hpp"
 
 namespace satura::testing {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "engine/ir/transform.hpp"
+#include "frontends/formats/files.hpp"
 #include "frontends/formats/graph_file.hpp"
 #include "frontends/formats/stored_tensor.hpp"
 #include "tests/formats/helpers.hpp"

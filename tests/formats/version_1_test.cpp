@@ -3,6 +3,7 @@
 #include "engine/ir/interpreter.hpp"
 #include "extract/extractor.hpp"
 #include "frontends/formats/egraph_file.hpp"
+#include "frontends/formats/files.hpp"
 #include "frontends/formats/graph_file.hpp"
 #include "frontends/formats/npy.hpp"
 #include "rules/check/check.hpp"

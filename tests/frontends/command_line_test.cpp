@@ -6,6 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "frontends/formats/files.hpp"
 #include "frontends/satura.hpp"
 
 namespace satura {

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "frontends/formats/files.hpp"
 #include "frontends/satura.hpp"
 #include "tests/formats/helpers.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "frontends/formats/files.hpp"
 #include "frontends/satura.hpp"
 #include "tests/formats/helpers.hpp"
 

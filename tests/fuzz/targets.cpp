@@ -7,6 +7,7 @@
 #include "frontends/api/view.hpp"
 #include "frontends/formats/cost_table.hpp"
 #include "frontends/formats/egraph_file.hpp"
+#include "frontends/formats/files.hpp"
 #include "frontends/formats/stored_tensor.hpp"
 #include "rules/rewriting/plain.hpp"
 #include "satura.hpp"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "frontends/formats/files.hpp"
 #include "tests/rules/sketch.hpp"
 
 namespace satura::testing {

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <sstream>
 
+#include "frontends/formats/files.hpp"
 #include "tests/rules/sketch.hpp"
 
 namespace satura::testing {

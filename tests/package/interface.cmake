@@ -1,0 +1,17 @@
+# test_interface sees only the headers that are installed, through a folder of links to them.
+include(${PROJECT_SOURCE_DIR}/frontends/headers.cmake)
+set(installed ${CMAKE_CURRENT_BINARY_DIR}/installed_headers)
+file(REMOVE_RECURSE ${installed})
+foreach(header IN LISTS satura_public_headers satura_supporting_headers)
+  cmake_path(GET header PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${installed}/${folder})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${header} ${installed}/${header} SYMBOLIC)
+endforeach()
+
+add_executable(test_interface package/interface_test.cpp)
+target_include_directories(test_interface PRIVATE ${installed} ${installed}/frontends)
+target_compile_options(test_interface PRIVATE -O0)
+target_link_libraries(test_interface PRIVATE $<LINK_ONLY:test_support> $<LINK_ONLY:satura> Boost::headers doctest::doctest)
+add_dependencies(test_programs test_interface)
+add_test(NAME interface COMMAND test_interface)
+add_test(NAME installed_headers COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_LIST_DIR}/check_headers.cmake)
