@@ -6,6 +6,7 @@ GraphCopier::GraphCopier(const Graph& source, Declare declare)
     : source_(source), copies_(source.values().size(), kNoValue) {
   target_.origin = source.origin;
   target_.operators = source.operators;
+  target_.fixed_inputs = source.fixed_inputs;
   if (declare == kNothing) return;
   for (const ValueId id : source.inputs()) {
     replace(id, target_.add_input(source[id].name, source.type(id), source[id].initial));

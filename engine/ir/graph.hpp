@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <set>
 #include <span>
@@ -95,6 +96,8 @@ class Graph {
 
   std::shared_ptr<const Origin> origin;  // null unless read from ONNX
   OperatorSet operators;                 // what `add` finds by name
+  // The values that `specialize` assumed for these inputs. The graph is right for no others.
+  std::map<std::string, Tensor, std::less<>> fixed_inputs;
 
  private:
   ValueId add_value(Value value);

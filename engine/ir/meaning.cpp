@@ -45,13 +45,16 @@ double Meaning::flops(const Attributes& attributes, OperandInfos operands) const
     graph = body(attributes, operands, 1);
   } catch (const Error&) {  // nominal sizes need not fit each other
   }
-  if (!graph) return 0;
+  return graph ? graph_flops(*graph) : 0;
+}
+
+double graph_flops(const Graph& graph) {
   double total = 0;
-  for (const Node& node : graph->nodes()) {
-    const auto is_static = [&](ValueId id) { return id == kNoValue || graph->type(id).is_static(); };
+  for (const Node& node : graph.nodes()) {
+    const auto is_static = [&](ValueId id) { return id == kNoValue || graph.type(id).is_static(); };
     if (node.op == nullptr || !is_static(node.results[0]) || !std::ranges::all_of(node.operands, is_static)) continue;
-    total += satura::flops(*node.op, node.attributes, span_of(graph->operand_infos(node.operands)),
-                           *graph->type(node.results[0]).shape);
+    total += flops(*node.op, node.attributes, span_of(graph.operand_infos(node.operands)),
+                   *graph.type(node.results[0]).shape);
   }
   return total;
 }

@@ -35,6 +35,9 @@ class Meaning : public std::enable_shared_from_this<Meaning> {
   Operator entry;
 };
 
+// The arithmetic operations of the nodes whose shapes are static.
+double graph_flops(const Graph& graph);
+
 // Starts a body: adds an input for each operand, and returns what the body should read for each. That is a constant for
 // a short operand that is known, and kNoValue for an omitted one.
 ValueIds add_operands(Graph& body, OperandInfos operands);
