@@ -6,27 +6,11 @@
 
 #include "rules/language/application.hpp"
 #include "rules/language/compile.hpp"
+#include "rules/language/declare.hpp"
+#include "rules/library_files.hpp"
 
 namespace satura {
 namespace {
-
-struct LibraryFile {
-  std::string_view name;
-  std::string_view text;
-};
-
-constexpr LibraryFile kLibraryFiles[] = {
-#include "library.inc"
-};
-
-const std::vector<RuleFile>& parsed_library() {
-  static const std::vector<RuleFile> files = [] {
-    std::vector<RuleFile> parsed;
-    for (const auto& [name, text] : kLibraryFiles) parsed.push_back(parse_rule_file(text, std::string(name)));
-    return parsed;
-  }();
-  return files;
-}
 
 class TensorAction : public Action {
  public:
@@ -44,16 +28,12 @@ class TensorAction : public Action {
 
 }  // namespace
 
-RuleSet::RuleSet() {
-  for (const RuleFile& file : parsed_library()) {
-    for (const Definition& definition : file.definitions) definitions_.add(definition);
-  }
-}
+RuleSet::RuleSet() : definitions_(library_definitions()) {}
 
 const RuleSet& RuleSet::library() {
   static const RuleSet library = [] {
     RuleSet set;
-    for (const RuleFile& file : parsed_library()) {
+    for (const RuleFile& file : library_files()) {
       for (const RuleSyntax& rule : file.rules) {
         set.rules_.push_back(std::make_shared<const Rule>(compile_rule(rule, set.definitions_)));
       }
@@ -68,14 +48,17 @@ RuleSet& RuleSet::add(std::string_view text, std::string file) {
   RuleSet added;
   added.definitions_ = definitions_;
   for (const Definition& definition : parsed.definitions) added.definitions_.add(definition);
+  added.operators_ = operators_;
+  declare(parsed.declarations, added.definitions_, added.operators_);
   for (const RuleSyntax& syntax : parsed.rules) {
-    added.rules_.push_back(std::make_shared<const Rule>(compile_rule(syntax, added.definitions_)));
+    added.rules_.push_back(std::make_shared<const Rule>(compile_rule(syntax, added.definitions_, added.operators_)));
   }
   definitions_ = std::move(added.definitions_);
   return add(added);
 }
 
 RuleSet& RuleSet::add(const RuleSet& other) {
+  operators_.add(other.operators_);
   std::map<std::string, size_t> positions;
   for (size_t i = 0; i < rules_.size(); ++i) positions[rules_[i]->name] = i;
   for (const auto& rule : other.rules_) {

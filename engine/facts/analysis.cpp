@@ -25,12 +25,22 @@ void TensorEGraph::define(ClassData& data, NodeId node) {
   data.defined_at = kind(node) == NodeKind::Literal ? 0 : ++definitions_;
 }
 
+// A Result is derived from the tuple that it is taken from.
 Facts TensorEGraph::derive(NodeId node) {
+  std::optional<size_t> which;
+  if (kind(node) == NodeKind::Result) {
+    which = egraph_.payload(node);
+    node = *egraph_.nodes(egraph_.find(egraph_.children(node)[0])).begin();
+    if (kind(node) == NodeKind::Pinned) return {};
+  }
   const auto operands = operand_facts(node);
   const auto infos = infos_of({operands.data(), operands.size()});
-  Resolved use = resolve(*op(node), attributes(node), {infos.data(), infos.size()});
+  Resolved use = resolve(*op(node), attributes(node), {infos.data(), infos.size()}, result_count(node));
   // What is now known of the operands gives the node another normal form, and rules rely on the normal form.
   if (!use.operands.empty() || use.attributes != attributes(node)) set_standing(node, Standing::Superseded);
+  if (kind(node) == NodeKind::Tuple) {
+    return facts_of_tuple(*op(node), {operands.data(), operands.size()}, use)[which.value_or(result_count(node))];
+  }
   return facts_of(*op(node), use.attributes, {operands.data(), operands.size()}, std::move(use.results[0]));
 }
 
@@ -60,7 +70,7 @@ Learned TensorEGraph::join(const EGraph& /*egraph*/, ClassId kept, ClassId absor
 
 bool TensorEGraph::remake(const EGraph& /*egraph*/, ClassId id, NodeId node) {
   ClassData& known = data(id);
-  if (kind(node) != NodeKind::Operator || known.definition != kNoNode) return false;
+  if (kind(node) < NodeKind::Result || known.definition != kNoNode) return false;
   Facts derived;
   try {
     derived = derive(node);
@@ -71,7 +81,7 @@ bool TensorEGraph::remake(const EGraph& /*egraph*/, ClassId id, NodeId node) {
   name_unknown_dims(derived);
   const bool news = learn(known.facts, derived);
   if (derived.is_constant() && !derived.info.value && !derived.splat) define(known, node);
-  return news;
+  return news || kind(node) == NodeKind::Tuple;  // what its operands learned may be news to its results
 }
 
 void TensorEGraph::modify(EGraph& egraph, ClassId id) {

@@ -30,7 +30,7 @@ class Exporter {
     for (const auto& root : tensors_.roots()) {
       const ClassId id = egraph_.find(root.id);
       emit_from(id);
-      if (!pinned_results_.contains(id)) graph_.add_output(root.name, values_[index_of(id)]);
+      if (!results_.contains(id)) graph_.add_output(root.name, values_[index_of(id)]);
     }
     return std::move(graph_);
   }
@@ -72,9 +72,13 @@ class Exporter {
       case NodeKind::Literal: return graph_.add_constant(constants_[payload], std::string(tensors_.name(id)));
       case NodeKind::Omitted: return kNoValue;
       case NodeKind::Pinned:
-        pinned_results_[id] = graph_.add_like(tensors_.source().nodes()[payload], std::move(operands));
+        results_[id] = graph_.add_like(tensors_.source().nodes()[payload], std::move(operands));
         return kNoValue;
-      case NodeKind::Result: return named(id, pinned_results_.at(egraph_.find(egraph_.children(node)[0]))[payload]);
+      case NodeKind::Tuple:
+        results_[id] = graph_.add_node(*tensors_.op(node), std::move(operands), tensors_.attributes(node),
+                                       tensors_.result_count(node));
+        return kNoValue;
+      case NodeKind::Result: return named(id, results_.at(egraph_.find(egraph_.children(node)[0]))[payload]);
       case NodeKind::Operator: break;
     }
     const Operator& op = *tensors_.op(node);
@@ -95,7 +99,7 @@ class Exporter {
   std::vector<ValueId> values_;
   std::vector<State> states_;
   std::unordered_map<ValueId, ValueId> declared_;
-  std::unordered_map<ClassId, ValueIds> pinned_results_;
+  std::unordered_map<ClassId, ValueIds> results_;
 };
 
 }  // namespace

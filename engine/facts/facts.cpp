@@ -116,9 +116,9 @@ Facts facts_of(const Operator& op, const Attributes& attributes, OperandFacts op
   const auto infos = infos_of(operands);
   const OperandInfos operand_infos(infos.data(), infos.size());
   const bool foldable =
-      latest == Stage::Constant && facts.type().is_static() && can_evaluate(op, attributes, operand_infos);
+      op.folds && latest == Stage::Constant && facts.type().is_static() && can_evaluate(op, attributes, operand_infos);
   facts.stage = latest == Stage::Constant && !foldable ? Stage::Input : latest;
-  facts.splat = splat_of(op, attributes, operands);
+  if (op.folds) facts.splat = splat_of(op, attributes, operands);
   if (facts.splat) {
     facts.range = range_of(facts.splat);
     facts.origin_magnitude = std::max(facts.origin_magnitude, facts.range.largest());
@@ -127,6 +127,29 @@ Facts facts_of(const Operator& op, const Attributes& attributes, OperandFacts op
     facts.range = range_of(op, attributes, operand_infos, {ranges.data(), ranges.size()}, foldable);
   }
   return facts;
+}
+
+std::vector<Facts> facts_of_tuple(const Operator& op, OperandFacts operands, Resolved& use) {
+  Stage stage = Stage::Constant;
+  float magnitude = 0;
+  for (const Facts* operand : operands) {
+    if (operand == nullptr) continue;
+    stage = std::max(stage, operand->stage);
+    if (is_float(operand->type().dtype)) magnitude = std::max(magnitude, operand->origin_magnitude);
+  }
+  const auto infos = infos_of(operands);
+  const auto is_sized = [](const Info& result) { return result.type.is_static(); };
+  if (stage == Stage::Constant && !(op.folds && std::all_of(use.results.begin(), use.results.end(), is_sized) &&
+                                    can_evaluate(op, use.attributes, {infos.data(), infos.size()}))) {
+    stage = Stage::Input;
+  }
+  std::vector<Facts> all;
+  for (Info& result : use.results) {
+    Facts& facts = all.emplace_back(result.value ? facts_of(result.value) : Facts{std::move(result), {}, {}, 0, stage});
+    facts.origin_magnitude = std::max(facts.origin_magnitude, magnitude);
+  }
+  all.push_back({.stage = stage});
+  return all;
 }
 
 void require_agreement(const Facts& a, const Facts& b, MathLevel level) {

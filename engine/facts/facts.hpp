@@ -30,6 +30,9 @@ Facts facts_of(const Tensor& constant);
 // Of a resolved use of an operator with no side effect, given the Info that `resolve` found.
 Facts facts_of(const Operator& op, const Attributes& attributes, OperandFacts operands, Info result);
 
+// The same for a use with several results: of each, and last of the tuple itself.
+std::vector<Facts> facts_of_tuple(const Operator& op, OperandFacts operands, Resolved& use);
+
 // Throws Error unless one value could have both. Known values agree by bits at level `exact`, and otherwise within the
 // rounding of what they were computed from.
 void require_agreement(const Facts& a, const Facts& b, MathLevel level);

@@ -58,7 +58,7 @@ class FoldPlan {
   }
 
   bool can_fold(const Node& node) const {
-    if (node.op == nullptr || node.side_effect) return false;
+    if (node.op == nullptr || node.side_effect || !node.op->folds) return false;
     int64_t size = 0;
     for (const ValueId operand : node.operands) {
       if (!is_constant(operand)) return false;

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/ir/error.hpp"
+#include "engine/ir/meaning.hpp"
 
 namespace satura {
 namespace {
@@ -22,8 +22,6 @@ std::string literal_label(const Tensor& value) {
 
 }  // namespace
 
-OpId op_id(const Operator& op) { return OpId{kFirstOperator + static_cast<uint32_t>(&op - operators().data())}; }
-
 TensorEGraph::TensorEGraph(std::shared_ptr<const Graph> source, MathLevel level, bool proofs)
     : source_(std::move(source)), level_(level), egraph_(this) {
   if (proofs) egraph_.record_proofs();
@@ -34,16 +32,44 @@ TensorEGraph::TensorEGraph(std::shared_ptr<const Graph> source, MathLevel level,
   import_graph();
 }
 
+// Operators are numbered in the order of the standard table, and then as they are met. Each has two OpIds in a row.
+std::optional<OpId> TensorEGraph::find_op_id(const Operator& op, NodeKind kind) const {
+  const std::span<const Operator> table = operators();
+  const auto own = own_numbers_.find(&op);
+  if (own == own_numbers_.end() && !is_standard(op)) return std::nullopt;
+  const size_t number = own != own_numbers_.end() ? table.size() + own->second : &op - table.data();
+  return OpId{static_cast<uint32_t>(kFirstOperator + 2 * number + (kind == NodeKind::Tuple ? 1 : 0))};
+}
+
+OpId TensorEGraph::op_id(const Operator& op, NodeKind kind) {
+  if (!is_standard(op) && own_numbers_.emplace(&op, own_operators_.size()).second) {
+    own_operators_.push_back(op.meaning->shared_from_this());
+  }
+  return find_op_id(op, kind).value();
+}
+
+const Operator& TensorEGraph::operator_of(OpId op) const {
+  const std::span<const Operator> table = operators();
+  const size_t number = (index_of(op) - kFirstOperator) / 2;
+  return number < table.size() ? table[number] : own_operators_[number - table.size()]->entry;
+}
+
 NodeKind TensorEGraph::kind(OpId op) const {
-  return static_cast<NodeKind>(std::min(static_cast<uint32_t>(op), kFirstOperator));
+  const auto number = static_cast<uint32_t>(op);
+  return static_cast<NodeKind>(number < kFirstOperator ? number : kFirstOperator + (number - kFirstOperator) % 2);
 }
 
 const Operator* TensorEGraph::op(NodeId node) const {
-  return kind(node) == NodeKind::Operator ? &operators()[index_of(egraph_.op(node)) - kFirstOperator] : nullptr;
+  return index_of(egraph_.op(node)) >= kFirstOperator ? &operator_of(egraph_.op(node)) : nullptr;
 }
 
 const Attributes& TensorEGraph::attributes(NodeId node) const {
+  if (kind(node) == NodeKind::Tuple) return attributes_[tuples_[egraph_.payload(node)].attributes];
   return attributes_[kind(node) == NodeKind::Operator ? egraph_.payload(node) : 0];
+}
+
+size_t TensorEGraph::result_count(NodeId node) const {
+  return kind(node) == NodeKind::Tuple ? tuples_[egraph_.payload(node)].count : 1;
 }
 
 std::string TensorEGraph::label(OpId op, uint32_t payload) const {
@@ -53,9 +79,10 @@ std::string TensorEGraph::label(OpId op, uint32_t payload) const {
     case NodeKind::Omitted: return "_";
     case NodeKind::Pinned: return std::string(source_->nodes()[payload].op_name());
     case NodeKind::Result: return fmt::format("Result :index {}", payload);
+    case NodeKind::Tuple: payload = tuples_[payload].attributes; break;
     case NodeKind::Operator: break;
   }
-  const std::string name(operators()[index_of(op) - kFirstOperator].name);
+  const std::string name(operator_of(op).name);
   return payload == 0 ? name : name + " " + to_string(attributes_[payload]);
 }
 
@@ -78,41 +105,6 @@ void TensorEGraph::set_standing(NodeId node, Standing standing) {
   standings_[index_of(node)] = standing;
 }
 
-Term TensorEGraph::draft(const Tensor& constant) {
-  return {.draft = std::make_shared<const Draft>(Draft{.facts = facts_of(constant)})};
-}
-
-Term TensorEGraph::draft(const Operator& op, Attributes attributes, std::vector<Term> operands) const {
-  SmallVector<const Facts*, 4> known;
-  const auto gather_facts = [&] {
-    while (!operands.empty() && !operands.back().draft && is_omitted(operands.back().id)) operands.pop_back();
-    known.clear();
-    for (const Term& term : operands) known.push_back(!term.draft && is_omitted(term.id) ? nullptr : &facts(term));
-    return OperandFacts(known.data(), known.size());
-  };
-  const auto infos = infos_of(gather_facts());
-  Resolved use = resolve(op, std::move(attributes), {infos.data(), infos.size()});
-  if (use.side_effect) throw Error(fmt::format("{} has a side effect, so no rule may make one", op.name));
-  for (const auto& [index, constant] : use.operands) {
-    operands.resize(std::max(operands.size(), index + 1), {omitted_});
-    operands[index] = constant ? draft(constant) : Term{omitted_};
-  }
-  Facts result = facts_of(op, use.attributes, gather_facts(), std::move(use.results[0]));
-  if (result.info.value) return {.draft = std::make_shared<const Draft>(Draft{.facts = std::move(result)})};
-  if (result.splat && result.is_constant()) {
-    const Tensor shape = Tensor::ints(*result.type().shape);
-    const bool spelt_so = op.name == "Expand" && known[0]->info.value && known[0]->info.value.rank() == 0 &&
-                          known[1]->info.value && known[1]->info.value == shape;
-    if (!spelt_so) return draft_splat(result.splat, *result.type().shape);
-  }
-  return {.draft = std::make_shared<const Draft>(
-              Draft{&op, std::move(use.attributes), std::move(operands), std::move(result)})};
-}
-
-Term TensorEGraph::draft_splat(const Tensor& scalar, const Shape& shape) const {
-  return draft(operator_named("Expand"), {}, {draft(scalar), draft(Tensor::ints(shape))});
-}
-
 ClassId TensorEGraph::add_node(OpId op, uint32_t payload, std::span<const ClassId> children, const Facts& facts) {
   facts_of_next_node_ = &facts;
   const NodeId node = egraph_.add_node(op, payload, children);
@@ -126,22 +118,39 @@ ClassId TensorEGraph::add_leaf(NodeKind kind, uint32_t payload, const Facts& fac
 }
 
 ClassId TensorEGraph::add(const Term& term, Watch watch) {
+  Added added;
+  return add(term, watch, added);
+}
+
+// A draft that several terms share is added once, unless a later reader watches it more closely.
+ClassId TensorEGraph::add(const Term& term, Watch watch, Added& added) {
   if (!term.draft) return term.id;
   const Draft& draft = *term.draft;
-  if (draft.op == nullptr) return add_leaf(NodeKind::Literal, constants_.intern(draft.facts.info.value), draft.facts);
-  SmallVector<const Facts*, 4> known;
-  for (const Term& operand : draft.operands) known.push_back(&facts(operand));
+  if (draft.kind == NodeKind::Literal) {
+    return add_leaf(NodeKind::Literal, constants_.intern(draft.facts.info.value), draft.facts);
+  }
+  if (const auto found = added.find(&draft); found != added.end() && data(found->second).watch >= watch) {
+    data(found->second).inner = false;
+    return found->second;
+  }
+  const auto known = operand_facts(draft.operands);
   SmallVector<ClassId, 4> children;
   for (const Term& operand : draft.operands) {
     const size_t first_new = egraph_.class_bound();
-    const Watch passed =
-        watch_on_operand(*draft.op, {known.data(), known.size()}, children.size(), draft.facts.type().dtype, watch);
-    const ClassId child = children.emplace_back(add(operand, passed));
+    const Watch passed = draft.op == nullptr ? watch
+                                             : watch_on_operand(*draft.op, {known.data(), known.size()},
+                                                                children.size(), draft.facts.type().dtype, watch);
+    const ClassId child = children.emplace_back(add(operand, passed, added));
     data(child).watch = std::max(data(child).watch, passed);
     if (index_of(child) >= first_new) data(child).inner = operand.draft->op == draft.op;
   }
-  const uint32_t payload = draft.attributes.empty() ? 0 : attributes_.intern(draft.attributes);
-  return add_node(op_id(*draft.op), payload, {children.data(), children.size()}, draft.facts);
+  const std::span<const ClassId> operands(children.data(), children.size());
+  uint32_t payload = draft.attributes.empty() ? 0 : attributes_.intern(draft.attributes);
+  if (draft.kind == NodeKind::Tuple) payload = tuples_.intern({payload, draft.number});
+  const ClassId id = draft.op == nullptr ? add_leaf(NodeKind::Result, draft.number, draft.facts, operands)
+                                         : add_node(op_id(*draft.op, draft.kind), payload, operands, draft.facts);
+  if (term.draft.use_count() > 1) added[&draft] = id;
+  return id;
 }
 
 bool TensorEGraph::has_constant(const Term& term) const {
@@ -154,12 +163,13 @@ ClassId TensorEGraph::look_up(const Term& term) const {
   if (!term.draft) return egraph_.find(term.id);
   const Draft& draft = *term.draft;
   const uint32_t payload = draft.attributes.empty() ? 0 : attributes_.find(draft.attributes);
-  if (payload == Pool<Attributes>::kAbsent) return kNoClass;
+  const std::optional<OpId> op = draft.kind == NodeKind::Operator ? find_op_id(*draft.op, draft.kind) : std::nullopt;
+  if (!op || payload == Pool<Attributes>::kAbsent) return kNoClass;
   SmallVector<ClassId, 4> children;
   for (const Term& operand : draft.operands) {
     if (children.emplace_back(look_up(operand)) == kNoClass) return kNoClass;
   }
-  const NodeId node = egraph_.lookup(op_id(*draft.op), payload, {children.data(), children.size()});
+  const NodeId node = egraph_.lookup(*op, payload, {children.data(), children.size()});
   return node != kNoNode ? egraph_.find(egraph_.class_of(node)) : kNoClass;
 }
 
@@ -169,6 +179,7 @@ bool TensorEGraph::holds_like(ClassId id, const Term& term) const {
   if (facts(term).is_constant()) return facts(id).is_constant() && facts(id).type() == facts(term).type();
   if (!term.draft) return egraph_.find(id) == egraph_.find(term.id);
   const Draft& draft = *term.draft;
+  if (draft.kind != NodeKind::Operator) return false;
   const auto alike = [&](ClassId child, const Term& operand) { return holds_like(child, operand); };
   constexpr size_t kLargeClass = 32;
   size_t scanned = 0;

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "engine/egraph/egraph.hpp"
@@ -17,12 +18,11 @@ enum class NodeKind : uint8_t {
   Declared,  // an input or a parameter: its ValueId in the source graph
   Literal,   // a constant: its number in the pool
   Omitted,   // stands for an omitted optional operand
-  Pinned,    // an opaque node, a side effect or a node with several results: its index in the source graph
-  Result,    // one result of its child, which is Pinned: which one
-  Operator,  // a use of the operator table: the number of its attributes
+  Pinned,    // an opaque node or a side effect: its index in the source graph
+  Result,    // one result of its child, which is Pinned or a Tuple: which one
+  Operator,  // a use of an operator with one result: the number of its attributes
+  Tuple,     // a use with several results: the number of its attributes and its count of results
 };
-
-OpId op_id(const Operator& op);
 
 struct Draft;
 
@@ -33,10 +33,14 @@ struct Term {
 };
 
 struct Draft {
-  const Operator* op = nullptr;  // null for a literal, which is facts.info.value
+  const Operator* op = nullptr;  // of an Operator or a Tuple
   Attributes attributes;
   std::vector<Term> operands;
-  Facts facts;
+  Facts facts;  // a Literal is facts.info.value
+  // Declared stands for an input of a body. No e-graph takes such a term.
+  NodeKind kind = NodeKind::Literal;
+  uint32_t number = 0;                     // of a Result, which one; of a Tuple, how many
+  std::shared_ptr<const Meaning> meaning;  // keeps `op` alive
 };
 
 // For each class that is needed, by ClassId, the node that computes it. Constant classes need no entry.
@@ -70,9 +74,14 @@ class TensorEGraph : private Analysis {
 
   NodeKind kind(OpId op) const;
   NodeKind kind(NodeId node) const { return kind(egraph_.op(node)); }
-  // Null unless the node's kind is Operator.
+  // How the e-graph calls the operator's nodes of one kind, Operator or Tuple.
+  OpId op_id(const Operator& op, NodeKind kind = NodeKind::Operator);
+  // The operators that it has met, other than the standard ones.
+  std::span<const std::shared_ptr<const Meaning>> own_operators() const { return own_operators_; }
+  // Null unless the node's kind is Operator or Tuple.
   const Operator* op(NodeId node) const;
   const Attributes& attributes(NodeId node) const;
+  size_t result_count(NodeId node) const;
   // For people: an operator with its attributes, a name, or a short constant.
   std::string label(OpId op, uint32_t payload) const;
   std::string label(NodeId node) const { return label(egraph_.op(node), egraph_.payload(node)); }
@@ -81,6 +90,8 @@ class TensorEGraph : private Analysis {
   const Facts& facts(const Term& term) const { return term.draft ? term.draft->facts : facts(term.id); }
   SmallVector<const Facts*, 4> operand_facts(NodeId node) const;
   bool is_omitted(ClassId id) const { return id == omitted_; }
+  bool is_omitted(const Term& term) const { return !term.draft && is_omitted(term.id); }
+  Term omitted() const { return {omitted_}; }
   // Of a constant class: the node that computes it. Definitions have no cycle.
   NodeId definition(ClassId id) const { return data(id).definition; }
   // Whether the class's only reader has the same operator, as with the partial sums of a long sum.
@@ -98,6 +109,9 @@ class TensorEGraph : private Analysis {
   static Term draft(const Tensor& constant);
   // In normal form, and folded if it is small or a splat. Throws Error if it is ill-formed or has a side effect.
   Term draft(const Operator& op, Attributes attributes, std::vector<Term> operands) const;
+  // The same for each of the first `count` results.
+  std::vector<Term> draft_results(const Operator& op, Attributes attributes, std::vector<Term> operands,
+                                  size_t count) const;
   // `scalar` in every place of a static shape.
   Term draft_splat(const Tensor& scalar, const Shape& shape) const;
   ClassId add(const Term& term, Watch watch = Watch::None);
@@ -125,7 +139,23 @@ class TensorEGraph : private Analysis {
   const ClassData& data(ClassId id) const { return classes_[index_of(egraph_.find(id))]; }
   ClassData& data(ClassId id) { return classes_[index_of(egraph_.find(id))]; }
 
+  struct TupleUse {
+    uint32_t attributes;
+    uint32_t count;
+
+    size_t hash() const { return size_t{attributes} << 16 ^ count; }
+    friend bool operator==(const TupleUse&, const TupleUse&) = default;
+  };
+  using Added = std::unordered_map<const Draft*, ClassId>;
+
+  // drafts.cpp
+  Resolved resolve_terms(const Operator& op, Attributes attributes, std::vector<Term>& operands, size_t count) const;
+  SmallVector<const Facts*, 4> operand_facts(std::span<const Term> operands) const;
+
   // tensor_egraph.cpp
+  const Operator& operator_of(OpId op) const;
+  std::optional<OpId> find_op_id(const Operator& op, NodeKind kind) const;
+  ClassId add(const Term& term, Watch watch, Added& added);
   ClassId add_node(OpId op, uint32_t payload, std::span<const ClassId> children, const Facts& facts);
   ClassId add_leaf(NodeKind kind, uint32_t payload, const Facts& facts, std::span<const ClassId> children = {});
   bool has_constant(const Term& term) const;
@@ -155,6 +185,9 @@ class TensorEGraph : private Analysis {
   std::vector<Standing> standings_;
   Pool<Tensor> constants_;
   Pool<Attributes> attributes_;
+  Pool<TupleUse> tuples_;
+  std::vector<std::shared_ptr<const Meaning>> own_operators_;
+  std::unordered_map<const Operator*, uint32_t> own_numbers_;
   std::vector<ClassId> classes_of_values_;
   std::vector<Root> roots_;
   ClassId omitted_ = kNoClass;

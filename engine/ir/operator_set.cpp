@@ -7,6 +7,8 @@
 
 namespace satura {
 
+bool is_standard(const Operator& op) { return op.meaning == nullptr || &op != &op.meaning->entry; }
+
 const Operator* OperatorSet::find(std::string_view name) const {
   for (const auto& meaning : added_) {
     if (equal_ignoring_case(meaning->entry.name, name)) return &meaning->entry;

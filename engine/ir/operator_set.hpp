@@ -29,6 +29,9 @@ class OperatorSet {
   std::vector<std::shared_ptr<const Meaning>> added_;
 };
 
+// Whether it is one of `operators()`.
+bool is_standard(const Operator& op);
+
 // The operators that are written in C++, sorted by name.
 std::span<const Operator> primitive_operators();
 

@@ -47,13 +47,13 @@ BoundForm::Anchor BoundForm::lower(const TensorPattern& part) {
     for (const TensorPattern& operand : part.operands) incremental_ &= operand.op == nullptr;
     // Whether two operands are alike depends on the nodes in their classes.
     incremental_ &= part.repeat_count() < 2;
-    return {&part, pattern_.any_arity(op_id(*part.op))};
+    return {&part, pattern_.any_arity(tensors_.op_id(*part.op))};
   }
   Anchor anchor{&part};
   std::vector<PatternId> ids;
   ids.reserve(part.operands.size());
   for (const TensorPattern& operand : part.operands) ids.push_back(anchor.operands.emplace_back(lower(operand)).id);
-  anchor.id = pattern_.node(op_id(*part.op), std::move(ids));
+  anchor.id = pattern_.node(tensors_.op_id(*part.op), std::move(ids));
   return anchor;
 }
 

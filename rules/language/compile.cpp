@@ -54,9 +54,9 @@ void check_sides(const RuleSyntax& syntax) {
 }
 
 RuleForm compile_form(const RuleSyntax& syntax, bool reversed, const Definitions& definitions,
-                      const Substitution& substitution) {
+                      const OperatorSet& operators, const Substitution& substitution) {
   const auto expanded = [&](const SExpr& source) { return definitions.expand(source, substitution); };
-  Scope scope(definitions);
+  Scope scope(definitions, operators);
   if (syntax.derivative) scope.name_gradient();
   RuleForm form{.reversed = reversed};
   for (const SExpr& left : reversed ? syntax.right : syntax.left) {
@@ -69,11 +69,7 @@ RuleForm compile_form(const RuleSyntax& syntax, bool reversed, const Definitions
     Condition& condition = form.conditions.emplace_back();
     condition.expression = compile_expression(expanded(clause.expression), scope);
     condition.text = (clause.variable ? "let " + clause.variable->text + " " : "") + to_string(clause.expression);
-    if (!clause.variable) continue;
-    if (scope.find(*clause.variable)) {
-      throw error_at(clause.variable->location, fmt::format("{} is bound already", clause.variable->text));
-    }
-    condition.slot = scope.bind(*clause.variable);
+    if (clause.variable) condition.slot = scope.bind_new(*clause.variable);
   }
   for (const SExpr& right : reversed ? syntax.left : syntax.right) {
     if (form.right.emplace_back(compile_expression(expanded(right), scope)).literal.is_word()) {
@@ -88,12 +84,12 @@ RuleForm compile_form(const RuleSyntax& syntax, bool reversed, const Definitions
 
 std::string_view to_string(Phase phase) { return kPhaseNames[static_cast<size_t>(phase)]; }
 
-Rule compile_rule(const RuleSyntax& syntax, const Definitions& definitions) {
+Rule compile_rule(const RuleSyntax& syntax, const Definitions& definitions, const OperatorSet& operators) {
   check_sides(syntax);
-  Rule rule{syntax.name, syntax.location, syntax.level, phase_of(syntax), equation_of(syntax)};
+  Rule rule{syntax.name, syntax.location, syntax.level, phase_of(syntax), equation_of(syntax), {}, operators};
   for (const Substitution& substitution : substitutions_of(syntax, definitions)) {
-    rule.forms.push_back(compile_form(syntax, false, definitions, substitution));
-    if (syntax.both_ways) rule.forms.push_back(compile_form(syntax, true, definitions, substitution));
+    rule.forms.push_back(compile_form(syntax, false, definitions, operators, substitution));
+    if (syntax.both_ways) rule.forms.push_back(compile_form(syntax, true, definitions, operators, substitution));
   }
   return rule;
 }

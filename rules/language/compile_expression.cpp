@@ -10,8 +10,8 @@ namespace {
 // An inner `...` runs through its own variables.
 void collect_sequences(const SExpr& source, const Scope& scope, std::vector<Slot>& slots) {
   if (source.is_variable() && !is_shared_variable(source)) {
-    const Slot slot = scope.use(source);
-    if (std::count(slots.begin(), slots.end(), slot) == 0) slots.push_back(slot);
+    const std::optional<Slot> slot = scope.find(source);  // a local one is out of scope by now
+    if (slot && std::count(slots.begin(), slots.end(), *slot) == 0) slots.push_back(*slot);
   }
   for (const SExpr& item : source.items) {
     if (!item.repeated) collect_sequences(item, scope, slots);
@@ -27,7 +27,7 @@ Expression compile_atom(const SExpr& source, const Scope& scope) {
   return {.literal = literal.failed() ? Datum(source.text) : literal};
 }
 
-Expression compile_function(const Function& function, const SExpr& source, const Scope& scope) {
+Expression compile_function(const Function& function, const SExpr& source, Scope& scope) {
   Expression call{.kind = Expression::Kind::Function, .function = &function};
   size_t fixed = 0;
   for (const SExpr& item : std::span(source.items).subspan(1)) {
@@ -45,7 +45,7 @@ Expression compile_function(const Function& function, const SExpr& source, const
   return call;
 }
 
-Expression compile_operator(const SExpr& source, const Scope& scope) {
+Expression compile_operator(const SExpr& source, Scope& scope) {
   const OperatorCall parts = operator_call(source.items, scope);
   Expression call{.kind = Expression::Kind::Operator, .op = parts.op};
   for (const SExpr* operand : parts.operands) {
@@ -58,11 +58,61 @@ Expression compile_operator(const SExpr& source, const Scope& scope) {
     call.attribute_specs.push_back(spec);
     call.attribute_values.push_back(compile_expression(*value, scope));
   }
+  if (parts.result_count != nullptr) call.result_count.push_back(compile_expression(*parts.result_count, scope));
   return call;
 }
 
-Expression compile_unrepeated(const SExpr& source, const Scope& scope) {
+// Whether it is `[?name value ...]`.
+bool is_binding_list(const SExpr& list) {
+  for (size_t i = 0; i < list.items.size(); ++i) {
+    if (list.items[i].repeated || (i % 2 == 0 && !list.items[i].is_variable())) return false;
+  }
+  return list.kind == SExpr::Kind::List && list.items.size() % 2 == 0;
+}
+
+Expression with_body(Expression binder, const SExpr& body, Scope& scope) {
+  binder.arguments.push_back(compile_expression(body, scope));
+  for (const Slot slot : binder.locals) scope.release(slot);
+  return binder;
+}
+
+Expression compile_let(const SExpr& source, Scope& scope) {
+  if (source.items.size() != 3 || !is_binding_list(source.items[1]) || source.items[2].repeated) {
+    throw error_at(source.location, "expected (let [?name value ...] body)");
+  }
+  Expression let{.kind = Expression::Kind::Let};
+  const std::vector<SExpr>& pairs = source.items[1].items;
+  for (size_t i = 0; i < pairs.size(); i += 2) {
+    let.arguments.push_back(compile_expression(pairs[i + 1], scope));
+    let.locals.push_back(scope.bind_new(pairs[i]));
+  }
+  return with_body(std::move(let), source.items[2], scope);
+}
+
+Expression compile_scan(const SExpr& source, Scope& scope) {
+  if (source.items.size() != 4 || !is_binding_list(source.items[1]) || !is_binding_list(source.items[2]) ||
+      source.items[2].items.empty() || source.items[3].repeated) {
+    throw error_at(source.location, "expected (scan [?state first ...] [?row sequence ...] [next... emitted...])");
+  }
+  Expression scan{.kind = Expression::Kind::Scan};
+  const std::span<const SExpr> lists = std::span(source.items).subspan(1, 2);
+  for (const SExpr& list : lists) {
+    Expression values{.kind = Expression::Kind::List, .location = list.location};
+    for (size_t i = 1; i < list.items.size(); i += 2) {
+      values.arguments.push_back(compile_expression(list.items[i], scope));
+    }
+    scan.arguments.push_back(std::move(values));
+  }
+  for (const SExpr& list : lists) {
+    for (size_t i = 0; i < list.items.size(); i += 2) scan.locals.push_back(scope.bind_new(list.items[i]));
+  }
+  return with_body(std::move(scan), source.items[3], scope);
+}
+
+Expression compile_unrepeated(const SExpr& source, Scope& scope) {
   if (source.kind == SExpr::Kind::Call) {
+    if (source.items[0].is_atom("let")) return compile_let(source, scope);
+    if (source.items[0].is_atom("scan")) return compile_scan(source, scope);
     const Function* function = find_function(source.items[0].text);
     return function != nullptr ? compile_function(*function, source, scope) : compile_operator(source, scope);
   }
@@ -74,7 +124,7 @@ Expression compile_unrepeated(const SExpr& source, const Scope& scope) {
 
 }  // namespace
 
-Expression compile_expression(const SExpr& source, const Scope& scope) {
+Expression compile_expression(const SExpr& source, Scope& scope) {
   Expression expression = compile_unrepeated(source, scope);
   expression.location = source.location;
   expression.repeated = source.repeated;

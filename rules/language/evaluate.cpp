@@ -1,16 +1,22 @@
 #include "rules/language/evaluate.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "engine/facts/bodies.hpp"
 
 namespace satura {
 namespace {
+
+constexpr int64_t kMostResults = 1 << 16;
 
 // A number among operands is like its neighbours, unless its place has a type of its own. Sizes with no tensor beside
 // them, as in a Range of three numbers, are int64.
 DType literal_dtype(const Operator& op, size_t index, const Datum::List& operands, const TensorEGraph& tensors) {
   if (const DType own = own_operand_type(op, index); own != DType::Unknown) return own;
   for (size_t i = 0; i < operands.size(); ++i) {
-    if (operands[i].is_term() && own_operand_type(op, i) == DType::Unknown) {
+    if (operands[i].is_term() && !tensors.is_omitted(operands[i].term()) && own_operand_type(op, i) == DType::Unknown) {
       return tensors.facts(operands[i].term()).type().dtype;
     }
   }
@@ -36,9 +42,12 @@ auto located(const Location& location, Action action) {
   }
 }
 
+}  // namespace
+
 // Runs `action`, for which an Error means that a term is ill-formed.
 template <class Action>
-Datum unless_ill_formed(Action action) {
+Datum Evaluator::unless_ill_formed(Action action) const {
+  if (environment_ != nullptr) return action();
   try {
     return action();
   } catch (const Error&) {
@@ -46,13 +55,17 @@ Datum unless_ill_formed(Action action) {
   }
 }
 
-}  // namespace
+Datum Evaluator::value_of(Slot slot) {
+  return environment_ != nullptr && bindings_[slot].failed() ? environment_->value(slot) : bindings_[slot];
+}
 
 Datum Evaluator::evaluate(const Expression& expression) {
   switch (expression.kind) {
     case Expression::Kind::Literal: return expression.literal;
-    case Expression::Kind::Variable: return bindings_[expression.slot];
-    case Expression::Kind::Nothing: return {};
+    case Expression::Kind::Variable: return value_of(expression.slot);
+    case Expression::Kind::Nothing: return environment_ != nullptr ? tensors_.omitted() : Datum();
+    case Expression::Kind::Let: return evaluate_let(expression);
+    case Expression::Kind::Scan: return located(expression.location, [&] { return evaluate_scan(expression); });
     default: return located(expression.location, [&] { return evaluate_call(expression); });
   }
 }
@@ -62,12 +75,41 @@ Datum Evaluator::evaluate_call(const Expression& call) {
   Datum::List values;
   values.reserve(call.arguments.size());
   for (const Expression& argument : call.arguments) {
-    if (!append(argument, values)) return {};
+    if (call.op != nullptr && argument.kind == Expression::Kind::Nothing) {
+      values.emplace_back(tensors_.omitted());
+    } else if (!append(argument, values)) {
+      return {};
+    }
   }
   if (call.kind == Expression::Kind::List) return values;
   if (call.kind == Expression::Kind::Operator) return build(call, values);
   if (values.size() < call.function->min_arguments || values.size() > call.function->max_arguments) return {};
   return unless_ill_formed([&] { return call.function->call({tensors_, values}); });
+}
+
+Datum Evaluator::evaluate_let(const Expression& let) {
+  for (size_t i = 0; i < let.locals.size(); ++i) bindings_[let.locals[i]] = evaluate(let.arguments[i]);
+  return evaluate(let.arguments.back());
+}
+
+Datum Evaluator::evaluate_scan(const Expression& scan) {
+  std::array<std::vector<Term>, 2> operands;  // the first states, and the sequences
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const Datum values = evaluate(scan.arguments[i]);
+    if (values.failed()) return {};
+    for (const Datum& value : values.list()) operands[i].push_back(value.term());
+  }
+  const auto step = [&](std::span<const Term> locals) {
+    for (size_t i = 0; i < locals.size(); ++i) bindings_[scan.locals[i]] = locals[i];
+    const Datum values = evaluate(scan.arguments[2]);
+    std::vector<Term> results;
+    for (const Datum& value : values.failed() ? Datum::List() : values.list()) results.push_back(value.term());
+    return results;
+  };
+  return unless_ill_formed([&] {
+    const std::vector<Term> results = draft_scan(tensors_, operands[0], operands[1], step);
+    return results.empty() ? Datum() : Datum(Datum::List(results.begin(), results.end()));
+  });
 }
 
 Datum Evaluator::evaluate_lazily(const Expression& call) {
@@ -85,11 +127,12 @@ Datum Evaluator::evaluate_lazily(const Expression& call) {
   return verdict;
 }
 
-Datum Evaluator::build(const Expression& call, const Datum::List& operands) {
+std::optional<Attributes> Evaluator::attributes_of(const Expression& call) {
   Attributes attributes;
   for (size_t i = 0; i < call.attribute_specs.size(); ++i) {
     const Datum value = evaluate(call.attribute_values[i]);
     if (value.failed()) return {};
+    if (value.is_term() && tensors_.is_omitted(value.term())) continue;
     if (const AttributeSpec* spec = call.attribute_specs[i]) {
       auto attribute = to_attribute(value, spec->kind, tensors_);
       if (!attribute) return {};
@@ -100,19 +143,46 @@ Datum Evaluator::build(const Expression& call, const Datum::List& operands) {
       if (attributes.find(name) == nullptr) attributes.set(name, attribute);
     }
   }
+  return attributes;
+}
+
+std::optional<Term> Evaluator::as_operand(const Datum& value, DType dtype) const {
+  if (value.is_term()) return value.term();
+  if (const Tensor constant = to_tensor(value, dtype)) return TensorEGraph::draft(constant);
+  if (environment_ == nullptr || dtype == DType::Unknown) return {};
+  const std::span<const Datum> items = value.is_list() ? std::span(value.list()) : std::span(&value, 1);
+  if (std::ranges::none_of(items, &Datum::is_symbol)) {
+    throw Error(fmt::format("a number in its body is no {}", to_string(dtype)));
+  }
+  std::optional<Term> sizes =
+      draft_sizes(tensors_, value.is_list() ? value.integers() : Shape{value.integer()}, environment_->operands());
+  if (sizes && !value.is_list()) sizes = tensors_.draft(operator_named("Squeeze"), {}, {*sizes});
+  if (!sizes || dtype == DType::Int64) return sizes;
+  return tensors_.draft(operator_named("Cast"), {{"to", static_cast<int64_t>(dtype)}}, {*sizes});
+}
+
+Datum Evaluator::build(const Expression& call, const Datum::List& operands) {
+  std::optional<Attributes> attributes = attributes_of(call);
+  if (!attributes) return {};
   std::vector<Term> terms;
   terms.reserve(operands.size());
   for (size_t i = 0; i < operands.size(); ++i) {
-    if (operands[i].is_term()) {
-      terms.push_back(operands[i].term());
-      continue;
-    }
-    const Tensor constant = to_tensor(operands[i], literal_dtype(*call.op, i, operands, tensors_));
-    if (!constant) return {};
-    terms.push_back(TensorEGraph::draft(constant));
+    auto term = operands[i].is_term() ? operands[i].term()
+                                      : as_operand(operands[i], literal_dtype(*call.op, i, operands, tensors_));
+    if (!term) return {};
+    terms.push_back(std::move(*term));
   }
-  if (call.op->name == "Array" && !surely_stack(terms, tensors_)) return {};
-  return unless_ill_formed([&] { return tensors_.draft(*call.op, std::move(attributes), std::move(terms)); });
+  if (environment_ == nullptr && call.op->name == "Array" && !surely_stack(terms, tensors_)) return {};
+  if (call.result_count.empty()) {
+    return unless_ill_formed([&] { return Datum(tensors_.draft(*call.op, std::move(*attributes), std::move(terms))); });
+  }
+  const Datum count = evaluate(call.result_count[0]);
+  if (count.failed() || count.integer() < 1 || count.integer() > kMostResults) return {};
+  return unless_ill_formed([&] {
+    const std::vector<Term> results =
+        tensors_.draft_results(*call.op, std::move(*attributes), std::move(terms), count.integer());
+    return Datum(Datum::List(results.begin(), results.end()));
+  });
 }
 
 bool Evaluator::append(const Expression& expression, Datum::List& values) {
@@ -123,7 +193,7 @@ bool Evaluator::append(const Expression& expression, Datum::List& values) {
 bool Evaluator::append_repeats(const Expression& expression, Datum::List& values) {
   std::vector<std::pair<Slot, Datum>> sequences;
   for (const Slot slot : expression.sequences) {
-    if (bindings_[slot].is_list()) sequences.emplace_back(slot, bindings_[slot]);
+    if (Datum value = value_of(slot); value.is_list()) sequences.emplace_back(slot, std::move(value));
   }
   if (sequences.empty()) {
     const Datum whole = evaluate(expression);

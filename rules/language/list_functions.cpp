@@ -61,6 +61,11 @@ Datum take(const Arguments& arguments) {
   });
 }
 
+Datum result_at(const Arguments& arguments) {
+  const auto place = place_in(arguments[1].list(), arguments[0]);
+  return place ? arguments[1].list()[*place] : Datum();
+}
+
 Datum put(const Arguments& arguments) {
   List items = arguments[0].list();
   const Datum placed = for_one_or_each(arguments[1], [&](const Datum& index) {
@@ -146,6 +151,7 @@ Datum all(const Arguments& arguments) {
 constexpr Function kListFunctions[] = {
     {"count", 1, 1, [](const Arguments& a) { return Datum(int64_t{std::ssize(a[0].list())}); }},
     {"take", 2, 2, take},
+    {"result", 2, 2, result_at},
     {"put", 3, 3, put},
     {"position", 2, 2, position},
     {"places-of", 2, 2, places_of},

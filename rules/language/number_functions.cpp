@@ -63,11 +63,29 @@ Datum computed(const Datum& a, const Datum& b) {
   return whole ? Datum(Combine()(a.integer(), b.integer())) : Datum(real);
 }
 
-Datum quotient(const Datum& a, const Datum& b) {
+Datum exact_quotient(const Datum& a, const Datum& b) {
   if (b.number() == 0) return {};
   if (!a.is_integer() || !b.is_integer()) return a.number() / b.number();
   if (b.integer() == -1) return computed<std::multiplies<>>(a, b);
   return a.integer() % b.integer() == 0 ? Datum(a.integer() / b.integer()) : Datum();
+}
+
+// It has the sign of the divisor.
+Datum floor_remainder(const Datum& a, const Datum& b) {
+  if (b.integer() == 0) return {};
+  const int64_t rest = b.integer() == -1 ? 0 : a.integer() % b.integer();
+  return rest != 0 && (rest < 0) != (b.integer() < 0) ? rest + b.integer() : rest;
+}
+
+Datum floor_quotient(const Datum& a, const Datum& b) {
+  const Datum rest = floor_remainder(a, b);
+  return rest.failed() ? rest : exact_quotient(computed<std::minus<>>(a, rest), b);
+}
+
+Datum power(const Datum& a, const Datum& b) {
+  const double real = std::pow(a.number(), b.number());
+  const bool whole = a.is_integer() && b.is_integer() && b.integer() >= 0 && std::abs(real) <= 0x1p53;
+  return whole ? Datum(static_cast<int64_t>(real)) : Datum(real);
 }
 
 template <class Compare>
@@ -95,7 +113,10 @@ constexpr Function kNumberFunctions[] = {
     {"+", 1, Function::kMany, folded<computed<std::plus<>>>},
     {"-", 2, Function::kMany, folded<computed<std::minus<>>>},
     {"*", 1, Function::kMany, folded<computed<std::multiplies<>>>},
-    {"/", 2, 2, folded<quotient>},
+    {"/", 2, 2, folded<exact_quotient>},
+    {"quotient", 2, 2, folded<floor_quotient>},
+    {"remainder", 2, 2, folded<floor_remainder>},
+    {"power", 2, 2, folded<power>},
     {"min", 1, Function::kMany, folded<extreme<std::less<>>>},
     {"max", 1, Function::kMany, folded<extreme<std::greater<>>>},
 };

@@ -49,7 +49,16 @@ struct TensorPattern {
 
 // A guard, or a right side.
 struct Expression {
-  enum class Kind : uint8_t { Literal, Variable, List, Function, Operator, Nothing };
+  enum class Kind : uint8_t {
+    Literal,
+    Variable,
+    List,
+    Function,
+    Operator,
+    Nothing,
+    Let,   // the arguments are the values of the `locals`, and then the body
+    Scan,  // the arguments are three lists: first states, sequences, and the body. The `locals` are states, then rows
+  };
 
   Kind kind = Kind::Literal;
   Datum literal;
@@ -62,6 +71,8 @@ struct Expression {
   bool repeated = false;
   std::vector<Slot> sequences;  // of a repeated expression: its variables but those written `?!x`
   Location location;
+  std::vector<Slot> locals;
+  std::vector<Expression> result_count;  // the value of `:results`, if it is stated
 };
 
 struct Condition {
@@ -91,6 +102,7 @@ struct Rule {
   Phase phase = Phase::Main;
   std::string equation;
   std::vector<RuleForm> forms;
+  OperatorSet operators;  // keeps alive those that the forms name
 };
 
 }  // namespace satura

@@ -32,12 +32,11 @@ Datum literal_atom(std::string_view text) {
 }
 
 const Operator& operator_at(const SExpr& name, const Scope& scope) {
-  if (const Operator* op = name.kind == SExpr::Kind::Atom ? find_operator(name.text) : nullptr) return *op;
+  if (const Operator* op = name.kind == SExpr::Kind::Atom ? scope.operators().find(name.text) : nullptr) return *op;
   if (name.is_variable()) {
     throw error_at(name.location, fmt::format("{0} stands for an operator, so add `for {0} in ...`", name.text));
   }
-  std::vector<std::string_view> known;
-  for (const Operator& op : operators()) known.push_back(op.name);
+  std::vector<std::string_view> known = scope.operators().names();
   for (const auto& more : {function_names(), scope.definitions().names()}) {
     known.insert(known.end(), more.begin(), more.end());
   }
@@ -88,6 +87,11 @@ Slot Scope::bind(const SExpr& variable) {
   return static_cast<Slot>(names_.size() - 1);
 }
 
+Slot Scope::bind_new(const SExpr& variable) {
+  if (find(variable)) throw error_at(variable.location, fmt::format("{} is bound already", variable.text));
+  return bind(variable);
+}
+
 Slot Scope::use(const SExpr& variable) const {
   if (const auto slot = find(variable)) return *slot;
   throw error_at(variable.location, fmt::format("{} is not bound by the left side or an earlier `let`", variable.text));
@@ -112,10 +116,15 @@ OperatorCall operator_call(std::span<const SExpr> items, const Scope& scope) {
       continue;
     }
     const SExpr& keyword = items[i];
-    const AttributeSpec* spec = attribute_at(keyword, *call.op);
+    const bool counts = keyword.text == ":results";
+    const AttributeSpec* spec = counts ? nullptr : attribute_at(keyword, *call.op);
     ++i;
     if (i == items.size() || items[i].is_keyword() || items[i].repeated) {
       throw error_at(keyword.location, fmt::format("{} needs one value", keyword.text));
+    }
+    if (counts) {
+      call.result_count = &items[i];
+      continue;
     }
     if (std::any_of(call.attributes.begin(), call.attributes.end(), [&](const auto& a) { return a.first == spec; })) {
       throw error_at(keyword.location, fmt::format("{} is given twice", keyword.text));

@@ -9,11 +9,16 @@ namespace satura {
 // The variables of one RuleForm.
 class Scope {
  public:
-  explicit Scope(const Definitions& definitions) : definitions_(definitions) {}
+  Scope(const Definitions& definitions, const OperatorSet& operators)
+      : definitions_(definitions), operators_(operators) {}
 
   // `?x` and `?!x` are one variable.
   std::optional<Slot> find(const SExpr& variable) const;
   Slot bind(const SExpr& variable);
+  // Throws Error if it is bound already.
+  Slot bind_new(const SExpr& variable);
+  // Ends the scope of a local variable. Its slot is not used again.
+  void release(Slot slot) { names_[slot].clear(); }
   // Throws Error if it is not bound.
   Slot use(const SExpr& variable) const;
   void name_gradient() { names_[kGradientSlot] = "?dy"; }
@@ -21,9 +26,11 @@ class Scope {
 
   const std::vector<std::string>& names() const { return names_; }
   const Definitions& definitions() const { return definitions_; }
+  const OperatorSet& operators() const { return operators_; }
 
  private:
   const Definitions& definitions_;
+  const OperatorSet& operators_;
   std::vector<std::string> names_ = {"self", "", ""};
 };
 
@@ -37,11 +44,12 @@ struct OperatorCall {
   const Operator* op = nullptr;
   std::vector<const SExpr*> operands;
   std::vector<std::pair<const AttributeSpec*, const SExpr*>> attributes;  // a null spec is `:attrs`
+  const SExpr* result_count = nullptr;                                    // `:results`
 };
 // `items` starts with the operator. Throws Error.
 OperatorCall operator_call(std::span<const SExpr> items, const Scope& scope);
 
 TensorPattern compile_pattern(const SExpr& pattern, Scope& scope);
-Expression compile_expression(const SExpr& expression, const Scope& scope);
+Expression compile_expression(const SExpr& expression, Scope& scope);
 
 }  // namespace satura

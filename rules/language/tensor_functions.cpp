@@ -63,6 +63,18 @@ Datum integer_elements(const Arguments& arguments) {
   return value && is_integer(value.dtype()) ? Datum(value.to_ints()) : Datum();
 }
 
+Datum real_elements(const Arguments& arguments) {
+  const Tensor& value = arguments.facts(0).info.value;
+  if (!value) return {};
+  Datum::List reals;
+  for (int64_t i = 0; i < value.size(); ++i) reals.emplace_back(value.number(i));
+  return reals;
+}
+
+Datum given(const Arguments& arguments) {
+  return !arguments[0].is_term() || !arguments.tensors.is_omitted(arguments[0].term());
+}
+
 Term reshaped(const TensorEGraph& tensors, const Term& term, const Shape& target, int64_t allow_zero = 0) {
   return tensors.draft(operator_named("Reshape"), {{"allowzero", allow_zero}},
                        {term, TensorEGraph::draft(Tensor::ints(target))});
@@ -161,6 +173,8 @@ constexpr Function kTensorFunctions[] = {
     {"splat", 1, 2, splat},
     {"value", 1, 1, splat_value},
     {"ints", 1, 1, integer_elements},
+    {"floats", 1, 1, real_elements},
+    {"given", 1, 1, given},
     {"lowest", 1, 1, [](const Arguments& a) { return Datum(double{a.facts(0).range.lowest}); }},
     {"highest", 1, 1, [](const Arguments& a) { return Datum(double{a.facts(0).range.highest}); }},
     {"smallest", 1, 1, [](const Arguments& a) { return Datum(double{a.facts(0).range.smallest}); }},

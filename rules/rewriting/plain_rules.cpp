@@ -90,6 +90,7 @@ std::vector<PlainNames> plain_alternatives(const RuleSyntax& rule) {
 std::vector<Rewrite> read_plain_rules(std::string_view text, const std::string& file, Symbols& symbols) {
   const RuleFile parsed = parse_rule_file(text, file);
   if (!parsed.definitions.empty()) throw only_for_tensors(parsed.definitions[0].head.location, "definitions");
+  if (!parsed.declarations.empty()) throw only_for_tensors(parsed.declarations[0].head.location, "`operator`");
   std::vector<Rewrite> rewrites;
   for (const RuleSyntax& rule : parsed.rules) {
     if (!rule.clauses.empty()) throw only_for_tensors(rule.clauses[0].expression.location, "`if` or `let`");

@@ -19,6 +19,10 @@ class RuleParser {
         file.definitions.push_back(definition());
         continue;
       }
+      if (take_before_call("operator")) {
+        file.declarations.push_back(declaration());
+        continue;
+      }
       const RuleSyntax& added = file.rules.emplace_back(rule());
       if (const auto [earlier, fresh] = lines.emplace(added.name, added.location.line); !fresh) {
         throw error_at(added.location,
@@ -39,6 +43,17 @@ class RuleParser {
     return true;
   }
 
+  Token after_next() const {
+    Lexer ahead = lexer_;
+    ahead.take();
+    return ahead.peek();
+  }
+
+  // These words may also name a rule, which no parenthesis follows.
+  bool take_before_call(std::string_view word) {
+    return next_is(word) && after_next().kind == Token::Kind::Open && take_if(word);
+  }
+
   Error expected(std::string_view what) const {
     const Token& token = lexer_.peek();
     return error_at(lexer_.locate(token), token.kind == Token::Kind::End
@@ -50,6 +65,38 @@ class RuleParser {
     SExpr head = read_sexpr(lexer_);
     if (!take_if("=")) throw expected("\"=\", as in `define (name ?x) = body`");
     return {std::move(head), read_sexpr(lexer_)};
+  }
+
+  SExpr clause_variable(std::string_view clause) {
+    SExpr variable = read_sexpr(lexer_);
+    if (variable.is_variable()) return variable;
+    throw error_at(variable.location, fmt::format("expected `{} ?variable expression`", clause));
+  }
+
+  std::optional<DeclarationClause> declaration_clause() {
+    using enum DeclarationClause::Kind;
+    if (take_if("let")) return DeclarationClause{Let, clause_variable("let"), read_sexpr(lexer_)};
+    if (next_is("normal") && after_next().text.starts_with('?') && take_if("normal")) {
+      return DeclarationClause{Normal, clause_variable("normal"), read_sexpr(lexer_)};
+    }
+    if (next_is("if") && after_next().kind == Token::Kind::Open) throw expected("`require (test) \"needs ...\"`");
+    if (!take_before_call("require")) return std::nullopt;
+    SExpr test = read_sexpr(lexer_);
+    if (lexer_.peek().kind != Token::Kind::String) throw expected("a message, as in \"needs a matrix\"");
+    return DeclarationClause{Require, read_sexpr(lexer_), std::move(test)};
+  }
+
+  DeclarationSyntax declaration() {
+    DeclarationSyntax declaration{read_sexpr(lexer_)};
+    while (!take_if("=")) {
+      if (lexer_.peek().kind != Token::Kind::Atom || next_is("=>") || next_is("<=>")) {
+        throw expected("\"=\", as in `operator (Name ?x) = body`");
+      }
+      declaration.marks.push_back(read_sexpr(lexer_));
+    }
+    declaration.results = side();
+    while (auto clause = declaration_clause()) declaration.clauses.push_back(std::move(*clause));
+    return declaration;
   }
 
   // The words up to the colon, the name first.
@@ -115,9 +162,7 @@ class RuleParser {
         if (lexer_.peek().kind != Token::Kind::Open) throw expected("a guard in parentheses");
         while (lexer_.peek().kind == Token::Kind::Open) rule.clauses.push_back({std::nullopt, read_sexpr(lexer_)});
       } else if (take_if("let")) {
-        SExpr variable = read_sexpr(lexer_);
-        if (!variable.is_variable()) throw error_at(variable.location, "expected `let ?variable expression`");
-        rule.clauses.push_back({std::move(variable), read_sexpr(lexer_)});
+        rule.clauses.push_back({clause_variable("let"), read_sexpr(lexer_)});
       } else {
         return;
       }
@@ -160,6 +205,19 @@ std::string equation_of(const RuleSyntax& rule) {
   for (const Alternatives& alternatives : rule.alternatives) {
     text += " for " + alternatives.variable.text + " in";
     for (const SExpr& name : alternatives.names) text += " " + name.text;
+  }
+  return text;
+}
+
+std::string to_string(const DeclarationSyntax& declaration) {
+  std::string text = "operator " + to_string(declaration.head);
+  for (const SExpr& mark : declaration.marks) text += " " + mark.text;
+  text += " = " + joined(declaration.results);
+  for (const auto& [kind, subject, expression] : declaration.clauses) {
+    using enum DeclarationClause::Kind;
+    text += kind == Require
+                ? fmt::format(" require {} {}", to_string(expression), to_string(subject))
+                : fmt::format(" {} {} {}", kind == Let ? "let" : "normal", subject.text, to_string(expression));
   }
   return text;
 }

@@ -9,11 +9,13 @@
 
 // The grammar of a rule file, for any term language:
 //
-//   file   = {rule | define}
+//   file   = {rule | define | declaration}
 //   rule   = NAME {"exact" | "finite" | "real" | "derivative" | @PHASE | "for" ?VAR "in" {NAME}} ":"
 //            sexpr {"," sexpr} ("=>" | "<=>") sexpr {"," sexpr} {clause}
 //   clause = "if" {(guard)} | "let" ?VAR sexpr
 //   define = "define" sexpr "=" sexpr
+//   declaration = "operator" (head) {MARK} "=" sexpr {"," sexpr}
+//                 {"let" ?VAR sexpr | "normal" ?VAR sexpr | "require" (test) STRING}
 namespace satura {
 
 struct Clause {
@@ -45,9 +47,27 @@ struct Definition {
   SExpr body;
 };
 
+struct DeclarationClause {
+  enum class Kind : uint8_t { Let, Normal, Require };
+
+  Kind kind;
+  SExpr subject;  // the variable, or the message of a `require`
+  SExpr expression;
+};
+
+struct DeclarationSyntax {
+  SExpr head;
+  std::vector<SExpr> marks;
+  std::vector<SExpr> results;
+  std::vector<DeclarationClause> clauses;
+
+  const SExpr& name() const { return head.items[0]; }
+};
+
 struct RuleFile {
   std::vector<Definition> definitions;
   std::vector<RuleSyntax> rules;
+  std::vector<DeclarationSyntax> declarations;
 };
 
 // Throws Error with the file, line and column. Names are unique within a file.
@@ -55,5 +75,7 @@ RuleFile parse_rule_file(std::string_view text, std::string file);
 
 // `LHS => RHS if ...`, on one line.
 std::string equation_of(const RuleSyntax& rule);
+// As a rule file has it, on one line.
+std::string to_string(const DeclarationSyntax& declaration);
 
 }  // namespace satura

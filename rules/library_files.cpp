@@ -1,0 +1,55 @@
+#include "rules/library_files.hpp"
+
+#include <algorithm>
+
+#include "rules/language/declare.hpp"
+
+namespace satura {
+namespace {
+
+struct LibraryFile {
+  std::string_view name;
+  std::string_view text;
+};
+
+constexpr LibraryFile kLibraryFiles[] = {
+#include "library.inc"
+};
+
+}  // namespace
+
+const std::vector<RuleFile>& library_files() {
+  static const std::vector<RuleFile> files = [] {
+    std::vector<RuleFile> parsed;
+    for (const auto& [name, text] : kLibraryFiles) parsed.push_back(parse_rule_file(text, std::string(name)));
+    return parsed;
+  }();
+  return files;
+}
+
+const Definitions& library_definitions() {
+  static const Definitions all = [] {
+    Definitions definitions;
+    for (const RuleFile& file : library_files()) {
+      for (const Definition& definition : file.definitions) definitions.add(definition);
+    }
+    return definitions;
+  }();
+  return all;
+}
+
+std::vector<Operator> standard_operator_table() {
+  static const auto declarations = [] {
+    std::vector<DeclarationSyntax> syntax;
+    for (const RuleFile& file : library_files()) {
+      syntax.insert(syntax.end(), file.declarations.begin(), file.declarations.end());
+    }
+    return declare_standard(syntax, library_definitions());
+  }();
+  std::vector<Operator> table(primitive_operators().begin(), primitive_operators().end());
+  for (const auto& declaration : declarations) table.push_back(declaration->entry);
+  std::ranges::sort(table, {}, &Operator::name);
+  return table;
+}
+
+}  // namespace satura
