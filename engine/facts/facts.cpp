@@ -13,6 +13,7 @@ namespace {
 
 Tensor splat_of(const Tensor& tensor) {
   if (tensor.rank() == 0) return tensor;
+  if (is_packed(tensor.dtype())) return {};
   const size_t width = size_of(tensor.dtype());
   if (tensor.size() == 0 || std::memcmp(tensor.bytes(), tensor.bytes() + width, tensor.byte_size() - width) != 0) {
     return {};

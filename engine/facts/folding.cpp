@@ -42,7 +42,7 @@ class FoldPlan {
 
   int64_t bytes(ValueId value) const {
     const Type& type = graph_.type(value);
-    return element_count(*type.shape) * static_cast<int64_t>(size_of(type.dtype));
+    return static_cast<int64_t>(bytes_for(type.dtype, element_count(*type.shape)));
   }
 
   bool is_constant(ValueId value) const {

@@ -10,9 +10,11 @@ Watch own_watch(const Operator& op, OperandFacts operands, size_t index, DType r
     return std::find(names.begin(), names.end(), op.name) != names.end();
   };
   if (op.family != Family::Elementwise || !is_float(operands[index]->type().dtype)) return Watch::None;
-  if (is_one_of({"IsNaN", "IsInf", "Floor", "Ceil", "Round", "Mod", "Equal"})) return Watch::Exactly;
+  if (is_one_of({"IsNaN", "IsInf", "Floor", "Ceil", "Round", "Mod", "Mod-28", "Equal", "BitCast"}))
+    return Watch::Exactly;
   if (op.name == "Cast" && !is_float(result)) return Watch::Exactly;
-  if (is_one_of({"Log", "Sqrt", "Reciprocal", "Sign", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"})) {
+  if (is_one_of({"Log", "Log1p", "Acos", "Asin", "Acosh", "Atanh", "Sqrt", "Reciprocal", "Sign", "Greater",
+                 "GreaterOrEqual", "Less", "LessOrEqual"})) {
     return Watch::NearZero;
   }
   if (operands.size() != 2 || operands[1 - index] == nullptr) return Watch::None;

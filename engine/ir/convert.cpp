@@ -71,8 +71,35 @@ auto visit_stored_type(DType dtype, Visitor visitor) {
   }
 }
 
+int8_t packed_element(const Tensor& tensor, int64_t index) {
+  const int bits = (std::to_integer<int>(tensor.bytes()[index / 2]) >> (index % 2 * 4)) & 15;
+  return static_cast<int8_t>(tensor.dtype() == DType::Int4 && bits > 7 ? bits - 16 : bits);
+}
+
+Tensor unpacked(const Tensor& packed) {
+  Tensor bytes(DType::Int8, packed.shape());
+  int64_t index = 0;
+  for (int8_t& element : bytes.mutable_values<int8_t>()) element = packed_element(packed, index++);
+  return bytes;
+}
+
+void pack_elements(const Tensor& from, Tensor& to) {
+  const int lowest = to.dtype() == DType::Int4 ? -8 : 0;
+  const bool saturates = is_float(from.dtype());
+  const Tensor bytes = from.cast(DType::Int8);
+  std::byte* const out = to.mutable_bytes();
+  int64_t index = 0;
+  for (const int8_t element : bytes.values<int8_t>()) {
+    const auto bits =
+        static_cast<std::byte>((saturates ? std::clamp<int>(element, lowest, lowest + 15) : element) & 15);
+    out[index / 2] = index % 2 == 0 ? bits : out[index / 2] | bits << 4;
+    ++index;
+  }
+}
+
 template <class To>
 To element_as(const Tensor& tensor, int64_t index) {
+  if (is_packed(tensor.dtype())) return convert_element<To>(packed_element(tensor, index));
   return visit_stored_type(tensor.dtype(), [&]<class From>(From) {
     return convert_element<To>(reinterpret_cast<const From*>(tensor.bytes())[index]);
   });
@@ -85,6 +112,8 @@ void convert_elements(const Tensor& from, Tensor& to) {
     std::copy_n(from.bytes(), from.byte_size(), to.mutable_bytes());
     return;
   }
+  if (is_packed(from.dtype())) return convert_elements(unpacked(from), to);
+  if (is_packed(to.dtype())) return pack_elements(from, to);
   visit_stored_type(from.dtype(), [&]<class From>(From) {
     const auto* source = reinterpret_cast<const From*>(from.bytes());
     visit_stored_type(to.dtype(), [&]<class To>(To) {
@@ -95,6 +124,7 @@ void convert_elements(const Tensor& from, Tensor& to) {
 }
 
 Tensor Tensor::filled(DType dtype, Shape shape, double value) {
+  if (is_packed(dtype)) return filled(DType::Float64, std::move(shape), value).cast(dtype);
   Tensor tensor(dtype, std::move(shape));
   visit_stored_type(dtype, [&]<class T>(T) {
     std::fill_n(reinterpret_cast<T*>(tensor.mutable_bytes()), tensor.size(), convert_element<T>(value));

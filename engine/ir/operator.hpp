@@ -70,7 +70,8 @@ struct Operator {
   // Arithmetic operations for one element of the result, given static operands. A multiply-add counts two.
   // Null for an operator that only moves elements.
   double (*work)(const Attributes&, OperandInfos operands, const Shape& result) = nullptr;
-  // Whether `evaluate` takes operands of these types. If null, it takes the computable types.
+  // Whether `evaluate` takes operands of these types. If null, the operator takes every type but the packed ones, and
+  // `evaluate` sees operands and results in their working types: float32, float64, int32, int64, uint64 or bool.
   bool (*accepts)(const Attributes&, OperandInfos operands) = nullptr;
 
   // These two let symbolic dimensions pass through shape arithmetic (see Info::dims).

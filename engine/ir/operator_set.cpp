@@ -22,17 +22,15 @@ const Operator& OperatorSet::operator[](std::string_view name) const {
 }
 
 const Operator* OperatorSet::find(std::string_view domain, std::string_view op_type, int64_t opset) const {
-  const auto fits = [&](const Operator& op) {
-    return op.op_type() == op_type && op.domain == domain && op.since <= opset && opset < op.until;
+  const Operator* latest = nullptr;
+  const auto consider = [&](const Operator& op) {
+    const bool fits = op.since <= opset && opset < op.until && op.domain == domain &&
+                      op.name.find(op_type) != std::string_view::npos && op.op_type() == op_type;
+    if (fits && (latest == nullptr || op.since > latest->since)) latest = &op;
   };
-  if (const Operator* op = find(op_type); op != nullptr && fits(*op)) return op;
-  for (const auto& meaning : added_) {
-    if (fits(meaning->entry)) return &meaning->entry;
-  }
-  for (const Operator& op : operators()) {
-    if (fits(op)) return &op;
-  }
-  return nullptr;
+  for (const auto& meaning : added_) consider(meaning->entry);
+  for (const Operator& op : operators()) consider(op);
+  return latest;
 }
 
 std::vector<std::string_view> OperatorSet::names() const {

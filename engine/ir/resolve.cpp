@@ -5,6 +5,7 @@
 #include "engine/ir/misuse.hpp"
 #include "engine/ir/operator.hpp"
 #include "engine/ir/symbolic.hpp"
+#include "engine/ir/widening.hpp"
 
 namespace satura {
 namespace {
@@ -116,6 +117,8 @@ class NormalOperands {
   SmallVector<const Info*, 4> infos_;
 };
 
+DType addressable_type(DType dtype) { return is_packed(dtype) ? DType::Int8 : dtype; }
+
 // All of `operands` are known and in normal form.
 std::vector<Tensor> evaluate_use(const Operator& op, const Resolved& use, OperandInfos operands) {
   if (op.meaning != nullptr) return op.meaning->evaluate(use.attributes, operands, use.results.size());
@@ -128,7 +131,12 @@ std::vector<Tensor> evaluate_use(const Operator& op, const Resolved& use, Operan
   }
   SmallVector<Tensor, 4> values;
   for (const Info* operand : operands) values.push_back(operand != nullptr ? operand->value : Tensor());
-  op.evaluate(use.attributes, {values.data(), values.size()}, results);
+  if (op.accepts == nullptr || op.family == Family::Movement) {
+    evaluate_widened(op.evaluate, op.accepts == nullptr ? working_type : addressable_type, use.attributes,
+                     {values.data(), values.size()}, results);
+  } else {
+    op.evaluate(use.attributes, {values.data(), values.size()}, results);
+  }
   return results;
 }
 
@@ -163,8 +171,7 @@ void work_out_elements(const Operator& op, OperandInfos operands, Resolved& use)
   for (const Info* operand : operands) {
     if (operand != nullptr) types += (types.empty() ? "" : ", ") + to_string(operand->type.dtype);
   }
-  misuse("cannot run on the types ({}) -> {}; arithmetic runs on float32, int32, int64 and bool", types,
-         to_string(use.results[0].type.dtype));
+  misuse("cannot run on the types ({}) -> {}", types, to_string(use.results[0].type.dtype));
 }
 
 }  // namespace
@@ -185,7 +192,7 @@ bool can_evaluate(const Operator& op, const Attributes& attributes, OperandInfos
   if (op.evaluate == nullptr) return false;
   if (op.accepts != nullptr) return op.accepts(attributes, operands);
   return std::ranges::all_of(operands,
-                             [](const Info* info) { return info == nullptr || is_computable(info->type.dtype); });
+                             [](const Info* info) { return info == nullptr || size_of(info->type.dtype) != 0; });
 }
 
 std::vector<Tensor> evaluate(const Operator& op, const Attributes& attributes, std::span<const Tensor> operands,

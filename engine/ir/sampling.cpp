@@ -41,7 +41,8 @@ Discrepancy integer_discrepancy(const Tensor& got, const Tensor& want) {
   const std::byte* end = got.bytes() + got.byte_size();
   const std::byte* first = std::mismatch(got.bytes(), end, want.bytes()).first;
   if (first == end) return {};
-  return {kInfinitelyFar, kInfinitelyFar, false, 0, (first - got.bytes()) / static_cast<int64_t>(size_of(got.dtype()))};
+  return {kInfinitelyFar, kInfinitelyFar, false, 0,
+          (first - got.bytes()) * 8 / static_cast<int64_t>(bits_of(got.dtype()))};
 }
 
 Discrepancy tensor_discrepancy(const Tensor& got, const Tensor& want) {

@@ -16,6 +16,7 @@ constexpr size_t kTensorAlignment = 64;
 
 std::string element_text(const Tensor& tensor, int64_t index) {
   if (tensor.dtype() == DType::Int64) return std::to_string(tensor.values<int64_t>()[index]);
+  if (tensor.dtype() == DType::UInt64) return std::to_string(tensor.values<uint64_t>()[index]);
   const double number = tensor.number(index);
   if (tensor.dtype() == DType::Bool) return number != 0 ? "true" : "false";
   if (is_integer(tensor.dtype()) || tensor.dtype() == DType::Float64) return fmt::format("{}", number);
@@ -26,7 +27,7 @@ std::string element_text(const Tensor& tensor, int64_t index) {
 
 Tensor::Tensor(DType dtype, Shape shape, const void* data, std::shared_ptr<const void> owner)
     : storage_(std::make_shared<Storage>()) {
-  if (size_of(dtype) == 0) throw Error("cannot hold a tensor of type " + to_string(dtype));
+  if (!is_stored(dtype)) throw Error("cannot hold a tensor of type " + to_string(dtype));
   storage_->dtype = dtype;
   storage_->size = element_count(shape);
   storage_->shape = std::move(shape);

@@ -43,7 +43,7 @@ class Tensor {
   const Shape& shape() const { return storage_->shape; }
   size_t rank() const { return shape().size(); }
   int64_t size() const { return storage_->size; }
-  size_t byte_size() const { return static_cast<size_t>(size()) * size_of(dtype()); }
+  size_t byte_size() const { return bytes_for(dtype(), size()); }
   const std::byte* bytes() const { return storage_->data; }
   std::byte* mutable_bytes() { return storage_->data; }
 

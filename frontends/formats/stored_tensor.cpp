@@ -14,7 +14,7 @@ uint64_t stored_size(DType dtype, const Shape& shape) {
   if (std::any_of(shape.begin(), shape.end(), [](Dim dim) { return dim < 0; })) {
     throw Error("every size in the shape of stored data must be a number, and not negative");
   }
-  return element_count(shape) * size_of(dtype);
+  return bytes_for(dtype, element_count(shape));
 }
 
 Tensor read_stored(DType dtype, const Shape& shape, const std::function<void(std::byte*)>& fill) {

@@ -54,7 +54,7 @@ TEST_CASE("a failing evaluation is an error when run, and leaves the value unkno
   for (const char* text :
        {"Div | i[] 1 | i[] 0", "Mod | l[] 1 | l[] 0", "Pow | i[] 0 | i[] -1", "Gather | l[2] 1 2 | l[] 2",
         "GatherElements | f[2] 1 2 | l[1] -3", "ScatterND | f[2] 1 2 | l[1,1] 2 | f[1] 0", "ArgMax | f[0]",
-        "ReduceMean | i[0]", "Pad mode=edge | f[0] | l[2] 1 1", "Add | h[] 1 | h[] 1"}) {
+        "ReduceMean | i[0]", "Pad mode=edge | f[0] | l[2] 1 1", "Div | u[] 1 | u[] 0", "Equal | n[] 1 | n[] 1"}) {
     const Use use = parse_use(text);
     CAPTURE(to_text(use));
     CHECK_THROWS_AS(use.evaluated(), Error);

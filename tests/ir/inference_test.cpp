@@ -103,6 +103,8 @@ TEST_CASE("errors name the operator and the cause") {
       {"Add | f[2] | l[2]", "float32 and int64"},
       {"Add | f[2] | f[3]", "cannot broadcast the shapes [2] and [3]"},
       {"Exp | i[2]", "float type"},
+      {"BitShift direction=LEFT | i[2] | i[2]", "unsigned type"},
+      {"BitCast to=7 | f[2]", "types of one width"},
       {"Transpose perm=[0,0] | f[2,2]", "axis 0 twice"},
       {"Reshape | f[2,3] | l[2] 4 -1", "cannot turn the shape [2, 3] into [4, -1]"},
       {"Conv | f[1,3,8] | f[4,2,3]", "channels that agree"},

@@ -47,9 +47,10 @@ Attribute parse_attribute(const Operator& op, const std::string& name, const std
 }  // namespace
 
 Info parse_info(const std::string& text) {
-  constexpr DType kTypes[] = {DType::Float32, DType::Int32,   DType::Int64, DType::Bool,
-                              DType::Float16, DType::Float64, DType::UInt8, DType::Unknown};
-  const DType dtype = kTypes[std::string_view("filbhdu?").find(text[0])];
+  constexpr DType kTypes[] = {DType::Float32,  DType::Int32, DType::Int64, DType::Bool,   DType::Float16,
+                              DType::Float64,  DType::UInt8, DType::Int8,  DType::UInt32, DType::UInt64,
+                              DType::BFloat16, DType::Int4,  DType::UInt4, DType::Unknown};
+  const DType dtype = kTypes[std::string_view("filbhducwqgnm?").find(text[0])];
   const size_t close = text.find(']');
   if (text[2] == '*') return {{dtype}};
   const Shape shape = parse_dims(text.substr(2, close - 2), ',');

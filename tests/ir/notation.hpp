@@ -10,8 +10,9 @@
 //   Softmax axis=0 | f[2] 0 0 -> f[2] 0.5 0.5
 //
 // An operand or result is a type letter, a shape and perhaps its elements. The letters are f (float32), i (int32),
-// l (int64), b (bool), h (float16), d (float64), u (uint8) and ? (unknown). A name in a shape or among the elements is
-// a symbol, [*] is an unknown rank, ".." counts up from 0, and "-" is an omitted operand.
+// l (int64), b (bool), h (float16), d (float64), u (uint8), c (int8), w (uint32), q (uint64), g (bfloat16), n (int4), m
+// (uint4) and ? (unknown). A name in a shape or among the elements is a symbol, [*] is an unknown rank, ".." counts up
+// from 0, and "-" is an omitted operand.
 namespace satura::testing {
 
 struct Use {

@@ -73,6 +73,16 @@ TEST_CASE("symbols have identities and names") {
   CHECK(to_string(Shape{named_dim("batch"), 3, kUnknownDim}) == "[batch, 3, ?]");
 }
 
+TEST_CASE("4-bit elements lie two to a byte, the first in the low half") {
+  const Tensor packed = tensor("n[3] 1 -2 -8");
+  REQUIRE(packed.byte_size() == 2);
+  CHECK(std::to_integer<int>(packed.bytes()[0]) == 0xe1);
+  CHECK(std::to_integer<int>(packed.bytes()[1]) == 0x08);
+  CHECK(to_string(packed) == "int4[3] {1, -2, -8}");
+  CHECK(parse_dtype("uint4") == DType::UInt4);
+  CHECK_THROWS_AS(parse_dtype(""), Error);
+}
+
 TEST_CASE("types, tensors and attributes read as text") {
   CHECK(parse_dtype(to_string(DType::BFloat16)) == DType::BFloat16);
   CHECK_THROWS_WITH_AS(parse_dtype("flaot32"), doctest::Contains("did you mean \"float32\""), Error);

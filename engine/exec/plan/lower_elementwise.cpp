@@ -160,7 +160,7 @@ Views lower_elementwise(PlanBuilder& builder, const Use& use) {
   if (op == "Cast" || op == "CastLike") return lower_cast(builder, use);
   const OperatorFormula formula = find_formula(op == "Mean" ? "Sum" : op);
   if (formula == nullptr || !fits_lanes(use.dtype())) return {};
-  if (op == "Pow" && is_integer(use.operands[1].dtype)) {
+  if (op == "Pow" && is_integer(use.operands[1].dtype) && is_computable(use.operands[1].dtype)) {
     const View& exponent = use.operands[1];
     const std::array operands = {use.operands[0], use.value(1)
                                                       ? builder.add_constant(use.value(1).cast(DType::Float32))

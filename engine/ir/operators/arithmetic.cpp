@@ -1,4 +1,6 @@
 // Arithmetic on two or more broadcast operands.
+#include <utility>
+
 #include "engine/ir/operators/elementwise.hpp"
 
 namespace satura::table {
@@ -10,7 +12,7 @@ template <class T>
 T quotient(T a, T b) {
   if constexpr (std::is_integral_v<T>) {
     if (b == 0) misuse("divides an integer by zero");
-    if (b == -1) return arithmetic::negate(a);
+    if (std::is_signed_v<T> && b == static_cast<T>(-1)) return arithmetic::negate(a);
   }
   return a / b;
 }
@@ -20,7 +22,7 @@ template <class T>
 T modulus(T a, T b, bool truncated) {
   if constexpr (std::is_integral_v<T>) {
     const T rest = arithmetic::subtract(a, arithmetic::multiply(quotient(a, b), b));
-    return truncated || rest == 0 || (rest < 0) == (b < 0) ? rest : rest + b;
+    return truncated || rest == 0 || std::cmp_less(rest, 0) == std::cmp_less(b, 0) ? rest : rest + b;
   } else {
     return std::fmod(a, b);
   }
@@ -29,7 +31,7 @@ T modulus(T a, T b, bool truncated) {
 template <class Base, class Exponent>
 Base power(Base base, Exponent exponent) {
   if constexpr (std::is_integral_v<Base> && std::is_integral_v<Exponent>) {
-    if (exponent < 0) base = quotient(Base{1}, base);
+    if (std::cmp_less(exponent, 0)) base = quotient(Base{1}, base);
     Base product = 1;
     for (; exponent != 0; exponent /= 2, base = arithmetic::multiply(base, base)) {
       if (exponent % 2 != 0) product = arithmetic::multiply(product, base);
@@ -91,10 +93,11 @@ void evaluate_extreme(const Attributes&, Operands operands, Results results) {
 template <bool kMean>
 void evaluate_total(const Attributes&, Operands operands, Results results) {
   Tensor total = Tensor::filled(DType::Float64, results[0].shape(), -0.0);
-  for (const Tensor& operand : operands) map_pairs<double, float>(total, operand, total, std::plus<double>());
+  for (const Tensor& operand : operands)
+    map_pairs<double, double>(total, operand.cast(DType::Float64), total, std::plus<double>());
   const double count = kMean ? static_cast<double>(operands.size()) : 1;
-  std::ranges::transform(total.values<double>(), results[0].mutable_values<float>().begin(),
-                         [&](double sum) { return static_cast<float>(sum / count); });
+  for (double& sum : total.mutable_values<double>()) sum /= count;
+  convert_elements(total, results[0]);
 }
 
 void infer_mod(OperandInfos operands, Resolved& use) {
@@ -128,7 +131,9 @@ void infer_prelu(OperandInfos operands, Resolved& use) {
   if (const Shape* shape = shape_of(operands[0])) require_broadcasts_to(operands[1], *shape, "a slope");
 }
 
-constexpr auto kLeak = [](auto x, auto slope) { return x < 0 ? arithmetic::multiply(x, slope) : x; };
+constexpr auto kLeak = [](auto x, auto slope) {
+  return std::less<decltype(x)>()(x, 0) ? arithmetic::multiply(x, slope) : x;
+};
 
 void infer_clip(OperandInfos operands, Resolved& use) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -161,7 +166,8 @@ std::vector<Operator> arithmetic_operators() {
               .attributes = {with_default("fmod", 0)},
               .infer = infer_mod,
               .evaluate = evaluate_mod,
-              .work = fixed_work<8>}),
+              .work = fixed_work<8>,
+              .since = 10}),
       binary({.name = "Pow", .infer = infer_pow, .evaluate = evaluate_pow, .work = fixed_work<32>}),
       binary(
           {.name = "PRelu", .infer = infer_prelu, .evaluate = evaluate_pairs<decltype(kLeak)>, .work = fixed_work<2>}),

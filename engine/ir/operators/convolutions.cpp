@@ -86,9 +86,9 @@ struct GroupSizes {
         plain_channels(weights.shape()[0] / groups),
         positions(volume(window.output)) {}
 
-  MatrixView<float> filters(const Tensor& weights, int64_t group) const {
+  MatrixView<double> filters(const Tensor& weights, int64_t group) const {
     const int64_t first = group * plain_channels % std::max<int64_t>(weights.shape()[0], 1);
-    return {weights.values<float>().data() + first * slid_channels * taps, plain_channels, slid_channels * taps};
+    return {weights.values<double>().data() + first * slid_channels * taps, plain_channels, slid_channels * taps};
   }
 };
 
@@ -97,7 +97,7 @@ void fill_with_bias(Operands operands, Tensor& tensor) {
   if (operands.size() < 3) return;
   Shape per_channel(tensor.rank() - 1, 1);
   per_channel[0] = operands[2].size();
-  broadcast_into(operands[2].cast(tensor.dtype()).reshaped(per_channel), tensor);
+  broadcast_into(operands[2].reshaped(per_channel), tensor);
 }
 
 void evaluate_conv(const Attributes& attributes, Operands operands, Results results) {
@@ -105,25 +105,22 @@ void evaluate_conv(const Attributes& attributes, Operands operands, Results resu
   const Window window = window_of(attributes, operands[0].shape());
   const GroupSizes sizes(window, operands[1], operands[0].shape()[0], attributes.integer("group"));
   fill_with_bias(operands, results[0]);
-  std::vector<float> patches;
+  std::vector<double> patches;
   for (int64_t first = 0; first < sizes.positions; first += kWindowsAtOnce) {
     const int64_t count = std::min(kWindowsAtOnce, sizes.positions - first);
     const std::vector<int64_t> offsets = tap_offsets(window, first, count);
     patches.resize(sizes.slid_channels * sizes.taps * count);
     for (int64_t group = 0; group < sizes.count; ++group) {
       for (int64_t row = 0; row < sizes.slid_channels * sizes.taps; ++row) {
-        const float* plane =
-            operands[0].values<float>().data() + (group * sizes.slid_channels + row / sizes.taps) * sizes.slid_area;
+        const double* plane =
+            operands[0].values<double>().data() + (group * sizes.slid_channels + row / sizes.taps) * sizes.slid_area;
         const int64_t* offset = offsets.data() + row % sizes.taps;
         for (int64_t i = 0; i < count; ++i)
           patches[row * count + i] = offset[i * sizes.taps] == kInPadding ? 0 : plane[offset[i * sizes.taps]];
       }
-      float* out = results[0].mutable_values<float>().data() + group * sizes.plain_channels * sizes.positions + first;
+      double* out = results[0].mutable_values<double>().data() + group * sizes.plain_channels * sizes.positions + first;
       multiply_matrices(sizes.filters(operands[1], group), {patches.data(), sizes.slid_channels * sizes.taps, count},
-                        [&](int64_t channel, int64_t i, double sum) {
-                          float& element = out[channel * sizes.positions + i];
-                          element = static_cast<float>(element + sum);
-                        });
+                        [&](int64_t channel, int64_t i, double sum) { out[channel * sizes.positions + i] += sum; });
     }
   }
 }
@@ -133,14 +130,13 @@ void evaluate_conv_transpose(const Attributes& attributes, Operands operands, Re
   Window window = transposed_window_of(attributes, operands[0].shape());
   std::swap(window.input, window.output);
   const GroupSizes sizes(window, operands[1], operands[0].shape()[0], attributes.integer("group"));
-  Tensor totals(DType::Float64, results[0].shape());
-  fill_with_bias(operands, totals);
+  fill_with_bias(operands, results[0]);
   for (int64_t first = 0; first < sizes.positions && sizes.plain_channels > 0; first += kWindowsAtOnce) {
     const int64_t count = std::min(kWindowsAtOnce, sizes.positions - first);
     const std::vector<int64_t> offsets = tap_offsets(window, first, count);
     for (int64_t group = 0; group < sizes.count; ++group) {
-      const float* in = operands[0].values<float>().data() + group * sizes.plain_channels * sizes.positions + first;
-      double* out = totals.mutable_values<double>().data() + group * sizes.slid_channels * sizes.slid_area;
+      const double* in = operands[0].values<double>().data() + group * sizes.plain_channels * sizes.positions + first;
+      double* out = results[0].mutable_values<double>().data() + group * sizes.slid_channels * sizes.slid_area;
       multiply_matrices(sizes.filters(operands[1], group).transposed(),
                         {in, sizes.plain_channels, count, sizes.positions}, [&](int64_t row, int64_t i, double sum) {
                           const int64_t offset = offsets[i * sizes.taps + row % sizes.taps];
@@ -148,7 +144,6 @@ void evaluate_conv_transpose(const Attributes& attributes, Operands operands, Re
                         });
     }
   }
-  convert_elements(totals, results[0]);
 }
 
 template <bool kTransposed>
@@ -171,7 +166,7 @@ std::vector<Operator> convolution_operators() {
        .max_operands = 3,
        .attributes = window_attributes({filter_shape, group}),
        .infer = infer_convolution<false>,
-       .evaluate = evaluate_conv,
+       .evaluate = in_float64<evaluate_conv>,
        .work = convolution_work<false>},
       {.name = "ConvTranspose",
        .family = Family::Product,
@@ -180,7 +175,7 @@ std::vector<Operator> convolution_operators() {
        .attributes = window_attributes({filter_shape, group, omissible("output_padding", AttributeKind::Ints),
                                         omissible("output_shape", AttributeKind::Ints)}),
        .infer = infer_convolution<true>,
-       .evaluate = evaluate_conv_transpose,
+       .evaluate = in_float64<evaluate_conv_transpose>,
        .work = convolution_work<true>},
   };
 }

@@ -92,15 +92,22 @@ void reduce_into(std::string_view reduction, const Blocks& blocks, const T* upda
 }
 
 template <Locate kLocate>
-void evaluate_scatter(const Attributes& attributes, Operands operands, Results results) {
+void evaluate_reducing_scatter(const Attributes& attributes, Operands operands, Results results) {
   const Blocks blocks = kLocate(attributes, operands[0].shape(), operands[1]);
-  const std::string& reduction = attributes.text("reduction");
   convert_elements(operands[0], results[0]);
-  if (reduction != "none") {
-    return visit_number(results[0].dtype(), [&]<class T>(T) {
-      reduce_into(reduction, blocks, operands[2].values<T>().data(), results[0].mutable_values<T>().data());
-    });
+  visit_number(results[0].dtype(), [&]<class T>(T) {
+    reduce_into(attributes.text("reduction"), blocks, operands[2].values<T>().data(),
+                results[0].mutable_values<T>().data());
+  });
+}
+
+template <Locate kLocate>
+void evaluate_scatter(const Attributes& attributes, Operands operands, Results results) {
+  if (attributes.text("reduction") != "none") {
+    return evaluate_widened(evaluate_reducing_scatter<kLocate>, working_type, attributes, operands, results);
   }
+  const Blocks blocks = kLocate(attributes, operands[0].shape(), operands[1]);
+  convert_elements(operands[0], results[0]);
   for (int64_t i = 0; i < std::ssize(blocks.starts); ++i) {
     copy_elements(operands[2], i * blocks.size, results[0], blocks.starts[i], blocks.size);
   }
@@ -181,7 +188,7 @@ Operator gather(std::string_view name, AttributeSpec attribute) {
 bool scatter_accepts(const Attributes& attributes, OperandInfos operands) {
   const DType dtype = operands[0]->type.dtype;
   const bool copies = attributes.find("reduction") == nullptr || attributes.text("reduction") == "none";
-  return any_stored_type(attributes, operands) && (copies || (is_computable(dtype) && dtype != DType::Bool));
+  return any_stored_type(attributes, operands) && (copies || dtype != DType::Bool);
 }
 
 template <auto kPickedShape, Locate kLocate>
@@ -194,7 +201,8 @@ Operator scatter(std::string_view name, std::vector<AttributeSpec> attributes) {
           .operand_types = {{1, DType::Int64}},
           .infer = infer_scatter<kPickedShape>,
           .evaluate = evaluate_scatter<kLocate>,
-          .accepts = scatter_accepts};
+          .accepts = scatter_accepts,
+          .since = 11};
 }
 
 }  // namespace
@@ -202,8 +210,8 @@ Operator scatter(std::string_view name, std::vector<AttributeSpec> attributes) {
 std::vector<Operator> indexing_operators() {
   return {
       gather<slices_shape, locate_slices>("Gather", with_default("axis", 0)),
-      gather<elements_shape, locate_elements>("GatherElements", with_default("axis", 0)),
-      gather<tuples_shape, locate_tuples>("GatherND", with_default("batch_dims", 0)),
+      since(11, gather<elements_shape, locate_elements>("GatherElements", with_default("axis", 0))),
+      since(11, gather<tuples_shape, locate_tuples>("GatherND", with_default("batch_dims", 0))),
       scatter<elements_shape, locate_elements>("ScatterElements", {with_default("axis", 0)}),
       scatter<tuples_shape, locate_tuples>("ScatterND", {}),
   };

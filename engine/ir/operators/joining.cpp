@@ -151,12 +151,14 @@ std::vector<Operator> joining_operators() {
                 .max_operands = Operator::kAny,
                 .infer = infer_array,
                 .evaluate = evaluate_array,
-                .copied_operands = Operator::kAny}),
+                .copied_operands = Operator::kAny,
+                .since = Operator::kNever}),
       movement({.name = "Index",
                 .attributes = {required("index", AttributeKind::Int)},
                 .infer = infer_index,
                 .evaluate = evaluate_index,
-                .copied_operands = 1}),
+                .copied_operands = 1,
+                .since = Operator::kNever}),
   };
 }
 

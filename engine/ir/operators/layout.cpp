@@ -142,7 +142,8 @@ std::vector<Operator> layout_operators() {
                 .shape_operands = {1},
                 .infer = infer_expand,
                 .evaluate = evaluate_expand,
-                .copied_operands = 1}),
+                .copied_operands = 1,
+                .since = 8}),
       movement({.name = "Tile",
                 .min_operands = 2,
                 .max_operands = 2,
@@ -163,7 +164,8 @@ std::vector<Operator> layout_operators() {
                 .attributes = {with_default("upper", 1)},
                 .operand_types = {{1, DType::Int64}},
                 .infer = infer_trilu,
-                .evaluate = evaluate_trilu}),
+                .evaluate = evaluate_trilu,
+                .since = 14}),
   };
 }
 

@@ -78,9 +78,9 @@ Dim where_symbols(std::span<const Dim> x) {
 std::vector<Operator> logic_operators() {
   return {
       ordering<std::less<>>("Less"),
-      ordering<std::less_equal<>>("LessOrEqual"),
+      since(12, ordering<std::less_equal<>>("LessOrEqual")),
       ordering<std::greater<>>("Greater"),
-      ordering<std::greater_equal<>>("GreaterOrEqual"),
+      since(12, ordering<std::greater_equal<>>("GreaterOrEqual")),
       connective<std::logical_and<>>("And"),
       connective<std::logical_or<>>("Or"),
       connective<std::not_equal_to<>>("Xor"),
@@ -104,7 +104,8 @@ std::vector<Operator> logic_operators() {
        .evaluate = evaluate_where,
        .work = fixed_work<1>,
        .accepts = any_stored_type,
-       .on_symbols = where_symbols},
+       .on_symbols = where_symbols,
+       .since = 9},
   };
 }
 

@@ -18,7 +18,7 @@ struct Moments {
 };
 
 // Of the elements at position `index` of the middle axis.
-Moments moments_at(std::span<const float> elements, const AxisSplit& split, int64_t index) {
+Moments moments_at(std::span<const double> elements, const AxisSplit& split, int64_t index) {
   const auto average = [&](auto term) {
     double total = 0;
     for (int64_t i = 0; i < split.outer; ++i) {
@@ -35,9 +35,9 @@ void standardize_at(const Tensor& operand, Tensor& result, const AxisSplit& spli
                     double factor, double shift) {
   for (int64_t i = 0; i < split.outer; ++i) {
     const int64_t first = (i * split.length + index) * split.inner;
-    std::ranges::transform(operand.values<float>().subspan(first, split.inner),
-                           result.mutable_values<float>().begin() + first,
-                           [&](double x) { return static_cast<float>((x - mean) * factor + shift); });
+    std::ranges::transform(operand.values<double>().subspan(first, split.inner),
+                           result.mutable_values<double>().begin() + first,
+                           [&](double x) { return (x - mean) * factor + shift; });
   }
 }
 
@@ -52,16 +52,15 @@ void evaluate_softmax(const Attributes& attributes, Operands operands, Results r
   const AxisSplit split = split_at(operands[0].shape(), attributes.integer("axis"));
   std::vector<double> powers(split.length);
   for (int64_t line = 0; line < split.outer * split.inner; ++line) {
-    const float* in = operands[0].values<float>().data() + split.offset(line);
-    float* out = results[0].mutable_values<float>().data() + split.offset(line);
+    const double* in = operands[0].values<double>().data() + split.offset(line);
+    double* out = results[0].mutable_values<double>().data() + split.offset(line);
     double largest = -HUGE_VAL;
     for (int64_t i = 0; i < split.length; ++i) largest = std::max<double>(largest, in[i * split.inner]);
     double total = 0;
     for (int64_t i = 0; i < split.length; ++i) total += powers[i] = std::exp(in[i * split.inner] - largest);
     const double log_total = std::log(total);
     for (int64_t i = 0; i < split.length; ++i) {
-      out[i * split.inner] =
-          static_cast<float>(kLogarithm ? in[i * split.inner] - largest - log_total : powers[i] / total);
+      out[i * split.inner] = kLogarithm ? in[i * split.inner] - largest - log_total : powers[i] / total;
     }
   }
 }
@@ -98,13 +97,12 @@ void evaluate_batch_norm(const Attributes& attributes, Operands operands, Result
   const double momentum = attributes.real("momentum");
   for (int64_t channel = 0; channel < split.length; ++channel) {
     const Moments running{operands[3].number(channel), operands[4].number(channel)};
-    const Moments used = training ? moments_at(operands[0].values<float>(), split, channel) : running;
+    const Moments used = training ? moments_at(operands[0].values<double>(), split, channel) : running;
     standardize_at(operands[0], results[0], split, channel, used.mean,
                    used.inverse_deviation(attributes) * operands[1].number(channel), operands[2].number(channel));
     const std::array updated{running.mean * momentum + used.mean * (1 - momentum),
                              running.variance * momentum + used.variance * (1 - momentum)};
-    for (size_t i = 1; i < results.size(); ++i)
-      results[i].mutable_values<float>()[channel] = static_cast<float>(updated[i - 1]);
+    for (size_t i = 1; i < results.size(); ++i) results[i].mutable_values<double>()[channel] = updated[i - 1];
   }
 }
 
@@ -119,7 +117,7 @@ void evaluate_instance_norm(const Attributes& attributes, Operands operands, Res
   const auto [batch, channels, area] = split_at(operands[0].shape(), 1);
   const AxisSplit planes{1, batch * channels, area};
   for (int64_t plane = 0; plane < planes.length; ++plane) {
-    const Moments moments = moments_at(operands[0].values<float>(), planes, plane);
+    const Moments moments = moments_at(operands[0].values<double>(), planes, plane);
     standardize_at(operands[0], results[0], planes, plane, moments.mean,
                    moments.inverse_deviation(attributes) * operands[1].number(plane % channels),
                    operands[2].number(plane % channels));
@@ -142,18 +140,18 @@ void evaluate_layer_norm(const Attributes& attributes, Operands operands, Result
   const Shape& shape = operands[0].shape();
   const int64_t axis = attributes.integer("axis");
   const AxisSplit rows{1, size_between(shape, 0, axis), size_between(shape, axis, shape.size())};
-  const std::span<const float> in = operands[0].values<float>();
-  const std::span<float> out = results[0].mutable_values<float>();
-  Tensor bias = Tensor::filled(DType::Float32, shape, -0.0);
+  const std::span<const double> in = operands[0].values<double>();
+  const std::span<double> out = results[0].mutable_values<double>();
+  Tensor bias = Tensor::filled(DType::Float64, shape, -0.0);
   if (operands.size() > 2) broadcast_into(operands[2], bias);
   broadcast_into(operands[1], results[0]);
-  const std::span<const float> shift = bias.values<float>();
+  const std::span<const double> shift = bias.values<double>();
   std::array statistics{Tensor(DType::Float64, {rows.length}), Tensor(DType::Float64, {rows.length})};
   for (int64_t row = 0; row < rows.length; ++row) {
     const Moments moments = moments_at(in, rows, row);
     const double factor = moments.inverse_deviation(attributes);
     for (int64_t i = row * rows.inner; i < (row + 1) * rows.inner; ++i) {
-      out[i] = static_cast<float>((in[i] - moments.mean) * factor * out[i] + shift[i]);
+      out[i] = (in[i] - moments.mean) * factor * out[i] + shift[i];
     }
     statistics[0].mutable_values<double>()[row] = moments.mean;
     statistics[1].mutable_values<double>()[row] = factor;
@@ -173,8 +171,8 @@ void evaluate_lrn(const Attributes& attributes, Operands operands, Results resul
   const double bias = attributes.real("bias");
   const double beta = attributes.real("beta");
   const auto [batch, channels, area] = split_at(operands[0].shape(), 1);
-  const std::span<const float> in = operands[0].values<float>();
-  const std::span<float> out = results[0].mutable_values<float>();
+  const std::span<const double> in = operands[0].values<double>();
+  const std::span<double> out = results[0].mutable_values<double>();
   for (int64_t plane = 0; plane < batch * channels && area > 0; ++plane) {
     const int64_t below = std::min((size - 1) / 2, plane % channels);
     const int64_t above = std::min(size / 2, channels - 1 - plane % channels);
@@ -182,7 +180,7 @@ void evaluate_lrn(const Attributes& attributes, Operands operands, Results resul
       double squares = 0;
       for (int64_t j = i - below * area; j <= i + above * area; j += area)
         squares += static_cast<double>(in[j]) * in[j];
-      out[i] = static_cast<float>(in[i] / std::pow(bias + scale * squares, beta));
+      out[i] = in[i] / std::pow(bias + scale * squares, beta);
     }
   }
 }
@@ -200,12 +198,12 @@ std::vector<Operator> normalization_operators() {
       {.name = "Softmax",
        .attributes = {last_axis},
        .infer = infer_softmax,
-       .evaluate = evaluate_softmax<false>,
+       .evaluate = in_float64<evaluate_softmax<false>>,
        .work = fixed_work<16>},
       {.name = "LogSoftmax",
        .attributes = {last_axis},
        .infer = infer_softmax,
-       .evaluate = evaluate_softmax<true>,
+       .evaluate = in_float64<evaluate_softmax<true>>,
        .work = fixed_work<16>},
       {.name = "BatchNormalization",
        .min_operands = 5,
@@ -213,14 +211,14 @@ std::vector<Operator> normalization_operators() {
        .max_results = 3,
        .attributes = {epsilon, with_default("momentum", 0.9F), with_default("training_mode", 0)},
        .infer = infer_batch_norm,
-       .evaluate = evaluate_batch_norm,
+       .evaluate = in_float64<evaluate_batch_norm>,
        .work = fixed_work<2>},
       {.name = "InstanceNormalization",
        .min_operands = 3,
        .max_operands = 3,
        .attributes = {epsilon},
        .infer = infer_over_channels,
-       .evaluate = evaluate_instance_norm,
+       .evaluate = in_float64<evaluate_instance_norm>,
        .work = fixed_work<6>},
       {.name = "LayerNormalization",
        .min_operands = 2,
@@ -228,13 +226,14 @@ std::vector<Operator> normalization_operators() {
        .max_results = 3,
        .attributes = {last_axis, epsilon, with_default("stash_type", 1)},
        .infer = infer_layer_norm,
-       .evaluate = evaluate_layer_norm,
-       .work = fixed_work<7>},
+       .evaluate = in_float64<evaluate_layer_norm>,
+       .work = fixed_work<7>,
+       .since = 17},
       {.name = "LRN",
        .attributes = {with_default("alpha", 1e-4F), with_default("beta", 0.75F), with_default("bias", 1.0F),
                       required("size", AttributeKind::Int)},
        .infer = infer_lrn,
-       .evaluate = evaluate_lrn,
+       .evaluate = in_float64<evaluate_lrn>,
        .work = lrn_work},
   };
 }

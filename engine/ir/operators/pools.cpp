@@ -8,7 +8,7 @@ namespace {
 template <Types kAllowed>
 void infer_pool(OperandInfos operands, Resolved& use) {
   const DType dtype = common_type(operands, kAllowed);
-  if (dtype == DType::Int32 || dtype == DType::Int64)
+  if (is_integer(dtype) && size_of(dtype) > 1)
     misuse("needs an operand of a float or 8-bit type, but got {}", to_string(dtype));
   normalize_flag(use, "ceil_mode");
   const Shape input = operands[0]->type.shape.value_or(unknown_dims(use.attributes.ints("kernel_shape").size() + 2));
@@ -43,11 +43,11 @@ void evaluate_max_pool(const Attributes& attributes, Operands operands, Results 
   const bool by_columns = attributes.integer("storage_order") != 0;
   const int64_t area = volume(window.input);
   const int64_t positions = volume(window.output);
-  const std::span<float> out = results[0].mutable_values<float>();
+  const std::span<double> out = results[0].mutable_values<double>();
   for_each_window(window, [&](int64_t position, const std::vector<int64_t>& offsets) {
     for (int64_t plane = 0; plane * positions < results[0].size(); ++plane) {
-      const float* in = operands[0].values<float>().data() + plane * area;
-      float largest = -HUGE_VALF;
+      const double* in = operands[0].values<double>().data() + plane * area;
+      double largest = -HUGE_VAL;
       for (const int64_t offset : offsets) largest = arithmetic::maximum(largest, in[offset]);
       out[plane * positions + position] = largest;
       if (results.size() == 1) continue;
@@ -76,14 +76,14 @@ void evaluate_average_pool(const Attributes& attributes, Operands operands, Resu
   const bool counts_padding = attributes.integer("count_include_pad") != 0;
   const int64_t area = volume(window.input);
   const int64_t positions = volume(window.output);
-  const std::span<const float> in = operands[0].values<float>();
-  const std::span<float> out = results[0].mutable_values<float>();
+  const std::span<const double> in = operands[0].values<double>();
+  const std::span<double> out = results[0].mutable_values<double>();
   for_each_window(window, [&](int64_t position, const std::vector<int64_t>& offsets) {
     const auto count = static_cast<double>(counts_padding ? padded_tap_count(window, position) : std::ssize(offsets));
     for (int64_t plane = 0; plane * positions < results[0].size(); ++plane) {
       double total = 0;
       for (const int64_t offset : offsets) total += in[plane * area + offset];
-      out[plane * positions + position] = static_cast<float>(total / count);
+      out[plane * positions + position] = total / count;
     }
   });
 }
@@ -102,12 +102,13 @@ std::vector<Operator> pool_operators() {
        .max_results = 2,
        .attributes = window_attributes({pool_shape, ceil_mode, with_default("storage_order", 0)}),
        .infer = infer_pool<Types::Number>,
-       .evaluate = evaluate_max_pool,
-       .work = pool_work},
+       .evaluate = in_float64<evaluate_max_pool>,
+       .work = pool_work,
+       .accepts = any_stored_type},
       {.name = "AveragePool",
        .attributes = window_attributes({pool_shape, ceil_mode, with_default("count_include_pad", 0)}),
        .infer = infer_pool<Types::Float>,
-       .evaluate = evaluate_average_pool,
+       .evaluate = in_float64<evaluate_average_pool>,
        .work = pool_work},
   };
 }

@@ -34,6 +34,15 @@ std::optional<Shape> shape_under_unknown_axes(const Shape& from, const Info& axe
   return unknown_dims(from.size() - listed->size());
 }
 
+// Runtimes reduce an axis once, however often it is listed.
+Shape distinct_axes(const Shape& listed, size_t rank) {
+  Shape axes;
+  for (const int64_t axis : listed) axes.push_back(static_cast<int64_t>(normal_axis(axis, rank)));
+  std::sort(axes.begin(), axes.end());
+  axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
+  return axes;
+}
+
 template <Types kAllowed>
 void infer_reduce(OperandInfos operands, Resolved& use) {
   const Info* given = operand_at(operands, 1);
@@ -49,7 +58,7 @@ void infer_reduce(OperandInfos operands, Resolved& use) {
   } else if (!stated) {
     type.shape = shape_under_unknown_axes(*from, *given, keep_dims);
   } else {
-    const Shape axes = all ? all_axes(from->size()) : sorted_axes(*stated, from->size());
+    const Shape axes = all ? all_axes(from->size()) : distinct_axes(*stated, from->size());
     set_operand(operands, use, 1, Tensor::ints(axes));
     use.attributes.set("noop_with_empty_axes", int64_t{axes.empty()});
     type.shape = reduced_shape(*from, axes, keep_dims);
@@ -95,7 +104,8 @@ constexpr auto kMean = []<class T>(std::span<const T> row) {
   const auto total = sum_of<Wide<T>>(row, std::identity());
   if constexpr (std::is_integral_v<T>) {
     if (row.empty()) misuse("divides an integer by zero, since it has no elements to average");
-    return static_cast<T>(static_cast<int64_t>(total) / std::ssize(row));
+    using Total = std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>;
+    return static_cast<T>(static_cast<Total>(total) / static_cast<Total>(row.size()));
   } else {
     return static_cast<T>(total / static_cast<double>(row.size()));
   }
@@ -137,12 +147,20 @@ constexpr auto kLogSumExp = []<class T>(std::span<const T> row) {
 
 template <class Function>
 void evaluate_reduce(const Attributes&, Operands operands, Results results) {
-  if (operands[0].dtype() != DType::Bool)
-    return reduce_rows(operands[0], operands[1].to_ints(), results[0], Function{});
-  Tensor numbers(DType::Int32, results[0].shape());
-  reduce_rows(operands[0].cast(DType::Int32), operands[1].to_ints(), numbers, Function{});
-  std::ranges::transform(numbers.values<int32_t>(), results[0].mutable_values<bool>().begin(),
-                         [](int32_t x) { return x > 0; });
+  reduce_rows(operands[0], operands[1].to_ints(), results[0], Function{});
+}
+
+// The extreme of no elements is a limit of the operand's own type, and not of its working type.
+template <bool kIsLargest>
+void evaluate_reduce_extreme(const Attributes& attributes, Operands operands, Results results) {
+  const DType dtype = operands[0].dtype();
+  if (operands[0].size() == 0) {
+    const double lowest = dtype == DType::Bool ? 0 : -HUGE_VAL;
+    return broadcast_into(Tensor::filled(dtype, {}, kIsLargest ? lowest : HUGE_VAL), results[0]);
+  }
+  const auto widened = [](DType own) { return own == DType::Bool ? DType::Int32 : working_type(own); };
+  evaluate_widened(kIsLargest ? evaluate_reduce<decltype(kLargest)> : evaluate_reduce<decltype(kSmallest)>, widened,
+                   attributes, operands, results);
 }
 
 template <int kWork, Types kAllowed = Types::Number, class Function>
@@ -155,6 +173,14 @@ Operator reduction(std::string_view name, Function) {
           .infer = infer_reduce<kAllowed>,
           .evaluate = evaluate_reduce<Function>,
           .work = work_per_input<kWork>};
+}
+
+template <bool kIsLargest>
+Operator extreme_reduction(std::string_view name) {
+  Operator op = reduction<1, Types::NumberOrBool>(name, kLargest);
+  op.evaluate = evaluate_reduce_extreme<kIsLargest>;
+  op.accepts = any_stored_type;
+  return op;
 }
 
 Shape spatial_axes(size_t rank) { return reduced_shape(all_axes(rank), {0, 1}, false); }
@@ -222,7 +248,8 @@ void infer_cumulative(OperandInfos operands, Resolved& use) {
   if (shape != nullptr && axis) set_operand(operands, use, 1, Tensor::scalar(normal_axes(*axis, shape->size())[0]));
 }
 
-void evaluate_cumulative_sum(const Attributes& attributes, Operands operands, Results results) {
+template <bool kMultiplies>
+void evaluate_cumulative(const Attributes& attributes, Operands operands, Results results) {
   if (results[0].size() == 0) return;
   const bool exclusive = attributes.integer("exclusive") != 0;
   const bool reverse = attributes.integer("reverse") != 0;
@@ -231,14 +258,26 @@ void evaluate_cumulative_sum(const Attributes& attributes, Operands operands, Re
     const std::span<const T> in = operands[0].values<T>();
     const std::span<T> out = results[0].mutable_values<T>();
     for (int64_t line = 0; line < split.outer * split.inner; ++line) {
-      Wide<T> total = exclusive ? Wide<T>{0} : -Wide<T>{0};
+      Wide<T> total = kMultiplies ? Wide<T>{1} : exclusive ? Wide<T>{0} : -Wide<T>{0};
       for (int64_t i = 0; i < split.length; ++i) {
         const int64_t at = split.offset(line) + (reverse ? split.length - 1 - i : i) * split.inner;
-        const Wide<T> before = std::exchange(total, total + in[at]);
+        const Wide<T> before = std::exchange(total, kMultiplies ? total * in[at] : total + in[at]);
         out[at] = static_cast<T>(exclusive ? before : total);
       }
     }
   });
+}
+
+template <bool kMultiplies>
+Operator cumulative(std::string_view name) {
+  return {.name = name,
+          .min_operands = 2,
+          .max_operands = 2,
+          .attributes = {with_default("exclusive", 0), with_default("reverse", 0)},
+          .operand_types = {{1, DType::Int64}},
+          .infer = infer_cumulative,
+          .evaluate = evaluate_cumulative<kMultiplies>,
+          .work = fixed_work<1>};
 }
 
 }  // namespace
@@ -253,20 +292,14 @@ std::vector<Operator> reduction_operators() {
       reduction<1>("ReduceLogSum", kLogSum),
       reduction<15>("ReduceLogSumExp", kLogSumExp),
       reduction<1>("ReduceProd", kProduct),
-      reduction<1, Types::NumberOrBool>("ReduceMax", kLargest),
-      reduction<1, Types::NumberOrBool>("ReduceMin", kSmallest),
+      extreme_reduction<true>("ReduceMax"),
+      extreme_reduction<false>("ReduceMin"),
       global_pool("GlobalAveragePool", kMean),
       global_pool("GlobalMaxPool", kLargest),
       position_of_extreme<std::greater<>>("ArgMax"),
       position_of_extreme<std::less<>>("ArgMin"),
-      {.name = "CumSum",
-       .min_operands = 2,
-       .max_operands = 2,
-       .attributes = {with_default("exclusive", 0), with_default("reverse", 0)},
-       .operand_types = {{1, DType::Int64}},
-       .infer = infer_cumulative,
-       .evaluate = evaluate_cumulative_sum,
-       .work = fixed_work<1>},
+      since(11, cumulative<false>("CumSum")),
+      since(26, cumulative<true>("CumProd")),
   };
 }
 

@@ -25,7 +25,11 @@ void infer_constant(OperandInfos, Resolved& use) {
 }
 
 void evaluate_value(const Attributes& attributes, Operands, Results results) {
-  broadcast_into(attributes.tensor("value"), results[0]);
+  const Tensor& value = attributes.tensor("value");
+  if (!is_packed(value.dtype())) return broadcast_into(value, results[0]);
+  Tensor bytes(DType::Int8, results[0].shape());
+  broadcast_into(value.cast(DType::Int8), bytes);
+  convert_elements(bytes, results[0]);
 }
 
 void infer_constant_of_shape(OperandInfos operands, Resolved& use) {
@@ -72,8 +76,9 @@ void evaluate_size(const Attributes&, Operands operands, Results results) {
 
 double range_length(const Tensor& start, const Tensor& limit, const Tensor& delta) {
   if (delta.number(0) == 0) misuse("needs a delta other than 0");
-  if (is_float(start.dtype())) {  // the distance is rounded to the operands' type, as in ONNX's own inference
-    const Tensor distance = Tensor::filled(start.dtype(), {}, limit.number(0) - start.number(0));
+  if (is_float(start.dtype())) {  // the distance is rounded, as in ONNX's own inference
+    const DType precision = start.dtype() == DType::Float64 ? DType::Float64 : DType::Float32;
+    const Tensor distance = Tensor::filled(precision, {}, limit.number(0) - start.number(0));
     return std::ceil(distance.number(0) / delta.number(0));
   }
   const int64_t step = delta.to_ints()[0];
@@ -98,6 +103,11 @@ Dim range_dim(const Info& start, const Info& limit, const Info& delta) {
 
 void infer_range(OperandInfos operands, Resolved& use) {
   const DType dtype = common_type(operands, Types::Signed);
+  // It only concerns floats of 16 bits, for which float32 is the default.
+  if (use.attributes.find("stash_type") != nullptr) {
+    const bool idle = dtype != DType::Unknown && !(is_float(dtype) && size_of(dtype) == 2);
+    if (idle || dtype_attribute(use.attributes, "stash_type") == DType::Float32) use.attributes.erase("stash_type");
+  }
   for (const Info* operand : operands) require_single(operand, "each of start, limit and delta");
   use.results[0].type = {dtype, Shape{range_dim(*operands[0], *operands[1], *operands[2])}};
 }
@@ -123,26 +133,31 @@ std::vector<Operator> source_operators() {
                       omissible("value_floats", AttributeKind::Floats), omissible("value_int", AttributeKind::Int),
                       omissible("value_ints", AttributeKind::Ints)},
        .infer = infer_constant,
-       .evaluate = evaluate_value},
+       .evaluate = evaluate_value,
+       .accepts = any_stored_type},
       {.name = "ConstantOfShape",
        .attributes = {with_default("value", Tensor(DType::Float32, {1}))},
        .shape_operands = {0},
        .infer = infer_constant_of_shape,
-       .evaluate = evaluate_value},
+       .evaluate = evaluate_value,
+       .accepts = any_stored_type,
+       .since = 9},
       {.name = "Shape",
        .attributes = {with_default("start", 0), omissible("end", AttributeKind::Int)},
        .infer = infer_shape,
        .evaluate = evaluate_shape,
-       .accepts = any_stored_type},
-      {.name = "Size", .infer = infer_size, .evaluate = evaluate_size, .accepts = any_stored_type},
+       .accepts = any_stored_or_packed_type},
+      {.name = "Size", .infer = infer_size, .evaluate = evaluate_size, .accepts = any_stored_or_packed_type},
       {.name = "Range",
        .min_operands = 3,
        .max_operands = 3,
+       .attributes = {omissible("stash_type", AttributeKind::Int)},
        .shape_operands = {0, 1, 2},
        .operand_types = {{0, DType::Unknown}, {1, DType::Unknown}, {2, DType::Unknown}},
        .infer = infer_range,
        .evaluate = evaluate_range,
-       .work = fixed_work<2>},
+       .work = fixed_work<2>,
+       .since = 11},
   };
 }
 

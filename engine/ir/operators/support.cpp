@@ -20,6 +20,8 @@ bool is_among(DType dtype, Types types) {
     case Types::NumberOrBool: return is_float(dtype) || is_integer(dtype) || dtype == DType::Bool;
     case Types::Bool: return dtype == DType::Bool;
     case Types::Index: return index;
+    case Types::Integer: return is_integer(dtype);
+    case Types::Unsigned: return is_unsigned(dtype);
   }
   return false;
 }
@@ -67,9 +69,9 @@ DType dtype_attribute(const Attributes& attributes, std::string_view name) {
 
 void require_type(DType dtype, Types allowed, std::string_view what) {
   if (dtype == DType::Unknown || is_among(dtype, allowed)) return;
-  constexpr std::string_view kWanted[] = {"any type",           "a float type",           "a numeric type",
-                                          "a signed type",      "a numeric type or bool", "type bool",
-                                          "type int32 or int64"};
+  constexpr std::string_view kWanted[] = {
+      "any type",  "a float type",        "a numeric type",  "a signed type",   "a numeric type or bool",
+      "type bool", "type int32 or int64", "an integer type", "an unsigned type"};
   misuse("needs {} of {}, but got {}", what, kWanted[static_cast<size_t>(allowed)], to_string(dtype));
 }
 
@@ -90,6 +92,15 @@ DType common_type(OperandInfos operands, Types allowed) {
 bool any_stored_type(const Attributes&, OperandInfos operands) {
   return std::ranges::all_of(
       operands, [](const Info* operand) { return operand == nullptr || size_of(operand->type.dtype) != 0; });
+}
+
+bool any_stored_or_packed_type(const Attributes&, OperandInfos operands) {
+  return std::ranges::all_of(operands,
+                             [](const Info* operand) { return operand == nullptr || is_stored(operand->type.dtype); });
+}
+
+bool converts_stored_types(const Attributes& attributes, OperandInfos operands) {
+  return any_stored_or_packed_type(attributes, operands) && is_stored(dtype_attribute(attributes, "to"));
 }
 
 const Info* operand_at(OperandInfos operands, size_t index) {
@@ -141,7 +152,7 @@ void set_operand(OperandInfos operands, Resolved& use, size_t index, const Tenso
 void set_scalar_operand(OperandInfos operands, Resolved& use, size_t index, DType dtype, double fallback) {
   const Info* present = operand_at(operands, index);
   if (present != nullptr && present->value) set_operand(operands, use, index, present->value.reshaped({}));
-  if (present == nullptr && size_of(dtype) != 0) set_operand(operands, use, index, Tensor::filled(dtype, {}, fallback));
+  if (present == nullptr && is_stored(dtype)) set_operand(operands, use, index, Tensor::filled(dtype, {}, fallback));
 }
 
 Shape unknown_dims(size_t rank) { return Shape(rank, kUnknownDim); }
@@ -251,7 +262,12 @@ void require_per_channel(const Info* operand, Dim channels, std::string_view wha
 
 Operator movement(Operator op) {
   op.family = Family::Movement;
-  op.accepts = any_stored_type;
+  op.accepts = any_stored_or_packed_type;
+  return op;
+}
+
+Operator since(int64_t opset, Operator op) {
+  op.since = opset;
   return op;
 }
 

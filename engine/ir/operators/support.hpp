@@ -6,6 +6,7 @@
 #include "engine/ir/misuse.hpp"
 #include "engine/ir/operators/table.hpp"
 #include "engine/ir/strided.hpp"
+#include "engine/ir/widening.hpp"
 
 // What the entries of the operator table share. Each check passes whatever is not known yet.
 namespace satura::table {
@@ -27,22 +28,34 @@ DType dtype_attribute(const Attributes& attributes, std::string_view name);
 
 // Element types.
 
-enum class Types : uint8_t { Any, Float, Number, Signed, NumberOrBool, Bool, Index };
+enum class Types : uint8_t { Any, Float, Number, Signed, NumberOrBool, Bool, Index, Integer, Unsigned };
 
 void require_type(DType dtype, Types allowed, std::string_view what);
 // The type that all the operands present share.
 DType common_type(OperandInfos operands, Types allowed);
-// For Operator::accepts, where elements are only moved.
+// For Operator::accepts: every type whose elements are whole bytes.
 bool any_stored_type(const Attributes& attributes, OperandInfos operands);
+// The same, and the packed types.
+bool any_stored_or_packed_type(const Attributes& attributes, OperandInfos operands);
+// The same, also for the type that the attribute "to" names.
+bool converts_stored_types(const Attributes& attributes, OperandInfos operands);
 
-// Calls `visitor` with a value of the C++ type of float32, int32 or int64.
+// Calls `visitor` with a value of the C++ type of float32 or float64.
+template <class Visitor>
+void visit_float(DType dtype, Visitor visitor) {
+  if (dtype == DType::Float32) return visitor(float{});
+  if (dtype == DType::Float64) return visitor(double{});
+  misuse("cannot compute on the type {}", to_string(dtype));
+}
+
+// Calls `visitor` with a value of the C++ type of a numeric working type.
 template <class Visitor>
 void visit_number(DType dtype, Visitor visitor) {
   switch (dtype) {
-    case DType::Float32: return visitor(float{});
     case DType::Int32: return visitor(int32_t{});
     case DType::Int64: return visitor(int64_t{});
-    default: misuse("cannot compute on the type {}", to_string(dtype));
+    case DType::UInt64: return visitor(uint64_t{});
+    default: return visit_float(dtype, visitor);
   }
 }
 
@@ -103,6 +116,9 @@ void infer_like_first(OperandInfos operands, Resolved& use) {
 
 // Completes the entry of an operator that only copies elements, of any type.
 Operator movement(Operator op);
+
+// Completes the entry of an operator that ONNX has had since `opset`.
+Operator since(int64_t opset, Operator op);
 
 // Evaluation and work.
 

@@ -10,6 +10,7 @@ namespace satura::table {
 std::vector<Operator> unary_operators();
 std::vector<Operator> arithmetic_operators();
 std::vector<Operator> logic_operators();
+std::vector<Operator> bit_operators();
 std::vector<Operator> source_operators();
 std::vector<Operator> view_operators();
 std::vector<Operator> layout_operators();

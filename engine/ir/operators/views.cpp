@@ -7,7 +7,7 @@ namespace {
 Operator view(Operator op) {
   op.family = Family::View;
   op.evaluate = evaluate_copy;
-  op.accepts = any_stored_type;
+  op.accepts = any_stored_or_packed_type;
   op.copied_operands = 1;
   return op;
 }
@@ -163,7 +163,8 @@ std::vector<Operator> view_operators() {
       view({.name = "Identity", .infer = infer_like_first<Types::Any>}),
       view({.name = "Assume",
             .attributes = {required("domain", AttributeKind::String)},
-            .infer = infer_like_first<Types::Any>}),
+            .infer = infer_like_first<Types::Any>,
+            .since = Operator::kNever}),
       view({.name = "Reshape",
             .min_operands = 2,
             .max_operands = 2,

@@ -101,6 +101,12 @@ void store_elements(JsonValue data, DType dtype, std::byte*& next) {
 }
 
 Tensor inline_tensor(JsonValue data, DType dtype) {
+  if (is_packed(dtype)) {
+    const Tensor bytes = inline_tensor(data, DType::Int8);
+    Tensor packed = bytes.cast(dtype);
+    if (packed.cast(DType::Int8) != bytes) data.refuse("numbers in the range of " + to_string(dtype));
+    return packed;
+  }
   Shape sizes;
   measure_nesting(data, 0, true, sizes);
   require_within_limits(sizes);
@@ -162,7 +168,7 @@ Type json_type(JsonValue dtype, JsonValue shape) {
 Tensor json_tensor(const TensorFields& fields, const Folder& folder) {
   if (!fields.data == !fields.file) throw Error(R"(give either "data" or "file")");
   const DType dtype = json_dtype(fields.dtype);
-  if (size_of(dtype) == 0) throw Error(fmt::format("data of the type {} is not supported", to_string(dtype)));
+  if (!is_stored(dtype)) throw Error(fmt::format("data of the type {} is not supported", to_string(dtype)));
   Tensor tensor = fields.data ? inline_tensor(fields.data, dtype) : load_npy(side_file(folder, fields.file.text()));
   // Without a "dtype", a file's integers stay integers, and NumPy's usual float64 becomes our usual float32.
   if (fields.dtype || is_float(tensor.dtype())) tensor = tensor.cast(dtype);

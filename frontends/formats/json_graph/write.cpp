@@ -125,7 +125,7 @@ class JsonGraphWriter {
 
   void write_type(const Type& type) {
     write_key("dtype");
-    if (size_of(type.dtype) > 0) {
+    if (is_stored(type.dtype)) {
       write_string(to_string(type.dtype));
     } else {
       text_ += fmt::to_string(static_cast<int>(type.dtype));
@@ -142,8 +142,9 @@ class JsonGraphWriter {
     constexpr int64_t kInlineElements = 1024;
     write_type(type_of(tensor));
     if (file_ != nullptr && tensor.size() > kInlineElements && tensor.dtype() != DType::BFloat16) {
-      const std::string header = npy_header(tensor);
-      const std::string_view pieces[] = {header, bytes_of(tensor)};
+      const Tensor stored = is_packed(tensor.dtype()) ? tensor.cast(DType::Int8) : tensor;
+      const std::string header = npy_header(stored);
+      const std::string_view pieces[] = {header, bytes_of(stored)};
       return write_field("file", file_->add_side_file(pieces, ".npy"));
     }
     write_key("data");

@@ -11,7 +11,7 @@ constexpr size_t kLargeConstant = size_t{64} << 10;
 bool is_uniform(const Tensor& tensor) {
   const std::string_view bytes = bytes_of(tensor);
   const size_t width = size_of(tensor.dtype());
-  return bytes.substr(width) == bytes.substr(0, bytes.size() - width);
+  return width != 0 && bytes.substr(width) == bytes.substr(0, bytes.size() - width);
 }
 
 uint64_t bytes_of_constants(const Graph& graph, const ValueNames& names) {
