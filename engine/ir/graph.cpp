@@ -90,7 +90,9 @@ ValueIds Graph::add_opaque(std::shared_ptr<const Opaque> opaque, ValueIds operan
   require_values(operands, values_.size());
   std::vector<Info> results;
   results.reserve(opaque->result_types.size());
-  for (const Type& type : opaque->result_types) results.push_back({type});
+  // Exporters leave the shapes of the inputs that they saw. Without operands, a shape cannot go stale.
+  const bool is_hint = !opaque->onnx.empty() && !operands.empty();
+  for (const Type& type : opaque->result_types) results.push_back({is_hint ? Type{type.dtype} : type});
   return append({nullptr, std::move(opaque), {}, std::move(operands), {}, side_effect}, results);
 }
 

@@ -37,7 +37,9 @@ struct Opaque {
   std::string onnx;       // of a node from an ONNX model: its serialized NodeProto
   // The names by which its subgraphs read outer values. These values are the node's last operands.
   std::vector<std::string> captures;
-  std::vector<Type> result_types;  // one for each result, as far as declared
+  // One for each result, as far as declared. A model's shapes are only hints, which the results' types leave out.
+  std::vector<Type> result_types;
+  std::string refusal;  // where the operator is known: what it holds against this use
 };
 
 struct Node {

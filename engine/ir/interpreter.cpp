@@ -34,6 +34,7 @@ Tensor starting_value(const Value& value, const Feeds& feeds) {
 
 std::vector<Tensor> interpret_node(const Graph& graph, const Node& node, std::span<const Tensor> operands) {
   try {
+    if (node.op == nullptr && !node.opaque->refusal.empty()) throw Error(node.opaque->refusal);
     if (node.op == nullptr) throw Error(fmt::format("cannot run the unknown operator \"{}\"", node.op_name()));
     return evaluate(*node.op, node.attributes, operands, node.results.size());
   } catch (const Error& error) {

@@ -55,7 +55,7 @@ Graph cut_at_opaque_nodes(const Graph& graph, const std::map<const Opaque*, size
     }
     for (size_t i = 0; i < node.results.size(); ++i) {
       if (node.results[i] == kNoValue) continue;
-      const Type& type = graph.type(node.results[i]);
+      const Type& type = node.opaque->result_types[i];
       if (size_of(type.dtype) == 0 || !type.shape) {
         throw Error(fmt::format("{} cannot run, and the graph does not declare its result as a tensor of known rank",
                                 node.op_name()));

@@ -26,14 +26,16 @@ Graph parse_json_graph(std::string text, const Folder& folder) {
   return link_draft(draft);
 }
 
-Graph load_graph(const std::filesystem::path& path) {
+Graph load_graph(const std::filesystem::path& path) { return load_graph(path, {}); }
+
+Graph load_graph(const std::filesystem::path& path, const OperatorSet& operators) {
   return at_place(path.string(), [&] {
     InputFile file(path);
     const Folder folder = file.size() && !names_descriptor(path) ? Folder(path.parent_path()) : std::nullopt;
-    if (has_extension(path, ".onnx")) return read_onnx(file, folder);
+    if (has_extension(path, ".onnx")) return read_onnx(file, folder, operators);
     std::string bytes = file.read_all();
     // A model starts with the tag of its IR version, which as text would be a backspace.
-    if (bytes.starts_with('\x08')) return parse_onnx(bytes, folder);
+    if (bytes.starts_with('\x08')) return parse_onnx(bytes, folder, operators);
     return parse_json_graph(std::move(bytes), folder);
   });
 }

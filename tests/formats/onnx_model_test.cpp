@@ -69,7 +69,7 @@ TEST_CASE("what the table lacks passes through") {
     <domain: "acme", opset_import: ["": 16]> Twice (i) => (o) { o = Add(i, i) })");
   const Graph graph = parse_onnx(model);
   for (const Node& node : graph.nodes()) CHECK((node.opaque && !node.side_effect));
-  CHECK(to_string(graph.type(graph.nodes()[0].results[0])) == "float32[2]");
+  CHECK(graph.type(graph.nodes()[0].results[0]) == Type{DType::Float32});
   CHECK(onnx_text(rewritten(model)) == onnx_text(model));
   CHECK(parse_onnx(x_to_y("y = Relu<future = 1>(x)")).nodes()[0].opaque);
   CHECK(parse_onnx(x_to_y("y = Print(x)")).nodes()[0].opaque);

@@ -109,12 +109,12 @@ TEST_CASE("the history of each operator agrees with ONNX's") {
   for (const Operator& op : operators()) {
     if (op.name == "Constant") continue;  // which is never written as a node of the table
     for (int opset = 6; opset <= 17; ++opset) {
-      if (!is_in_opset(op.name, opset)) continue;
-      const std::string name(op.name);
+      if (!is_in_opset(op, opset) || !op.domain.empty()) continue;
+      const std::string name(op.op_type());
       CHECK_MESSAGE(onnx_defines(opset, name), name, " at opset ", opset);
       for (const AttributeSpec& spec : op.attributes) {
         const std::string attribute(spec.name);
-        CHECK_MESSAGE(onnx_defines(opset, name, attribute) == (attribute_since(name, attribute) <= opset), name, " ",
+        CHECK_MESSAGE(onnx_defines(opset, name, attribute) == (attribute_since(op.name, attribute) <= opset), name, " ",
                       attribute, " at opset ", opset);
       }
     }

@@ -18,8 +18,9 @@ int64_t take_integer(Attributes& attributes, std::string_view name, int64_t fall
 bool is_foreign(DType dtype) { return dtype != DType::Unknown && size_of(dtype) == 0; }
 
 bool uses_foreign_types(const Graph& graph, const Spelling& use) {
-  for (const std::string_view name : {"to", "dtype"}) {
-    if (use.attributes.find(name) && is_foreign(dtype_from_proto(use.attributes.integer(name)))) return true;
+  for (const std::string_view name : {"to", "dtype", "output_dtype", "output_datatype"}) {
+    const auto* number = std::get_if<int64_t>(use.attributes.find(name));
+    if (number != nullptr && is_foreign(dtype_from_proto(*number))) return true;
   }
   return std::any_of(use.operands.begin(), use.operands.end(),
                      [&](ValueId id) { return id != kNoValue && is_foreign(graph.type(id).dtype); });
@@ -29,7 +30,9 @@ bool uses_foreign_types(const Graph& graph, const Spelling& use) {
 bool drop_retired_attributes(Spelling& use, int64_t opset) {
   const std::string_view op = use.op->name;
   Attributes& attributes = use.attributes;
+  if (!use.op->domain.empty()) return true;
   if (opset < 6) attributes.erase("consumed_inputs");
+  if (opset < 7 && (op == "GRU" || op == "LSTM" || op == "RNN")) attributes.erase("output_sequence");
   if (opset < 7 && op == "Gemm") attributes.erase("broadcast");
 
   if (op != "BatchNormalization" && op != "Dropout") return true;
@@ -86,18 +89,26 @@ bool align_second_operand(Graph& graph, Spelling& use) {
   return true;
 }
 
+// Before opset 13, a Resize had empty tensors for the operands that it did not use.
+void omit_empty_operands(const Graph& graph, Spelling& use) {
+  for (size_t i = 1; i < use.operands.size(); ++i) {
+    if (use.operands[i] != kNoValue && graph.type(use.operands[i]).shape == Shape{0}) use.operands[i] = kNoValue;
+  }
+}
+
 }  // namespace
 
 std::optional<ValueIds> add_from_opset(Graph& graph, int64_t opset, Spelling use) {
   const std::string_view op = use.op->name;
   const std::vector<MovedAttribute> moved = moved_attributes(op, opset);
-  if (!is_in_opset(op, opset) || uses_foreign_types(graph, use)) return std::nullopt;
+  if (!is_in_opset(*use.op, opset) || uses_foreign_types(graph, use)) return std::nullopt;
   if (!drop_retired_attributes(use, opset) || !fits_table(use, moved, opset)) return std::nullopt;
 
   // Without its first operand, the node goes straight to the table to be refused.
   if (!use.operands.empty() && use.operands[0] != kNoValue) {
     if (!move_to_operands(graph, use, moved)) return std::nullopt;
     if (has_broadcast_attribute(op, opset) && !align_second_operand(graph, use)) return std::nullopt;
+    if (op == "Resize") omit_empty_operands(graph, use);
     if (flattens_from_axis(op, opset) && use.operands.size() == 1) {
       return ValueIds{add_old_softmax(graph, *use.op, use.operands[0], take_integer(use.attributes, "axis", 1))};
     }

@@ -8,7 +8,7 @@
 // The rest of this folder includes protobuf; this header does not. Both throw Error.
 namespace satura {
 
-Graph read_onnx(InputFile& file, const Folder& folder);
+Graph read_onnx(InputFile& file, const Folder& folder, const OperatorSet& operators);
 // Weights go to a side file if the model came with one, or would pass protobuf's limit of 2 GB.
 void write_onnx(const Graph& graph, OutputFile& file);
 

@@ -5,13 +5,10 @@
 #include <vector>
 
 #include "engine/ir/error.hpp"
-#include "engine/ir/graph.hpp"
+#include "frontends/formats/onnx/target.hpp"
 
 // Between the operator table's form of an operator and its form at each of ONNX's opsets.
 namespace satura {
-
-inline constexpr int64_t kTableOpset = 20;
-inline constexpr int64_t kNewestOpset = 26;
 
 // An operator as some opset spells it.
 struct Spelling {  // NOLINT(bugprone-exception-escape): Boost's small_vector moves without throwing
@@ -27,20 +24,43 @@ std::optional<ValueIds> add_from_opset(Graph& graph, int64_t opset, Spelling spe
 // The graph with each operator that `opset` lacks, Satura's own too, written out in those that it has, and no dead
 // code. It is only for writing: its Softmax has the meaning of `opset`.
 Graph decomposed_for_opset(const Graph& graph, int64_t opset);
-// For a node of such a graph. Defaults are left out. Throws NeedsNewerOpset.
-Spelling spelling_at_opset(const Graph& graph, const Node& node, int64_t opset);
+
+// A node as it is written. Defaults are left out.
+struct WrittenNode {
+  struct Operand {
+    ValueId value = kNoValue;
+    Tensor constant;  // in place of a value, where an old opset needs an operand that the node omits
+  };
+
+  std::vector<Operand> operands;
+  Attributes attributes;
+};
+// For a node of such a graph. Throws NeedsNewerOpset.
+WrittenNode spelling_at_opset(const Graph& graph, const Node& node, int64_t opset);
 
 class NeedsNewerOpset : public Error {
  public:
   using Error::Error;
 };
 
-// The history of the operators, which both directions share.
+// Whether it is a primitive or one of the library's, which runtimes know by name.
+bool is_standard(const Operator& op);
+
+// The history of the operators, which both directions share. An `op` given as text is an Operator::name.
 
 // Whether ONNX has `op` at `opset` in a form that we convert.
-bool is_in_opset(std::string_view op, int64_t opset);
+bool is_in_opset(const Operator& op, int64_t opset);
+// Whether Satura takes every valid use of `op`, so that a use which it refuses is ill-formed.
+bool is_known_in_full(std::string_view op);
 // The opset that gave `op` this attribute.
 int64_t attribute_since(std::string_view op, std::string_view attribute);
+// The opset that let the attribute have this value.
+int64_t choice_since(std::string_view op, std::string_view attribute, std::string_view value);
+// The opsets that gave `op` its operand or its result at `index`.
+int64_t operand_since(std::string_view op, size_t index);
+int64_t result_since(std::string_view op, size_t index);
+// The opset that let the operand at `index` have this type. 1 also for a type that it never took.
+int64_t type_since(std::string_view op, size_t index, DType dtype);
 // The arithmetic and logic of two operands, which before opset 7 broadcast only on request, and only the second.
 bool has_broadcast_attribute(std::string_view op, int64_t opset);
 

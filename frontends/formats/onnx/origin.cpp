@@ -38,6 +38,12 @@ Origin make_origin(onnx::ModelProto& model, int64_t opset, bool had_external_dat
   return {opset, serialize_message(model)};
 }
 
+OpsetImports opset_imports(const Graph& graph) {
+  OpsetImports imports = imports_from_proto(OriginIndex(graph.origin.get()).frame().opset_import());
+  imports[""] = graph.origin ? graph.origin->opset : kTableOpset;
+  return imports;
+}
+
 OriginIndex::OriginIndex(const Origin* origin) {
   if (origin == nullptr || origin->onnx.empty()) {
     constexpr int kIrVersionOfOpset20 = 9;

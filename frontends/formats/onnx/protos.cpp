@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <google/protobuf/io/coded_stream.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "engine/ir/error.hpp"
@@ -15,8 +16,9 @@ namespace {
 Dim dim_from_proto(const onnx::TensorShapeProto::Dimension& dim) {
   if (dim.has_dim_value()) return dim.dim_value() >= 0 ? dim.dim_value() : kUnknownDim;
   // Exporters give these names to every size that they do not know, so they promise no equality.
-  for (const std::string_view nameless : {"", "?", "*", "None", "-1"}) {
-    if (dim.dim_param() == nameless) return kUnknownDim;
+  for (const std::string_view nameless : {"", "?", "??", "*", "_", "-", "-1", "none", "null", "nan", "unk", "unknown",
+                                          "undefined", "any", "dyn", "dynamic"}) {
+    if (equal_ignoring_case(dim.dim_param(), nameless)) return kUnknownDim;
   }
   return named_dim(dim.dim_param());
 }
@@ -64,6 +66,30 @@ std::optional<Attribute> attribute_from_proto(const onnx::AttributeProto& proto)
   }
 }
 
+bool holds_words(const Operator& op, std::string_view name) {
+  return std::ranges::any_of(op.attributes, [&](const AttributeSpec& spec) { return spec.words && spec.name == name; });
+}
+
+std::optional<Attribute> words_from_proto(const onnx::AttributeProto& proto) {
+  const auto is_word = [](const std::string& word) { return !word.empty() && word.find(',') == std::string::npos; };
+  const auto& words = proto.strings();
+  if (words.empty() && proto.type() != onnx::AttributeProto::STRINGS) return std::nullopt;
+  if (!std::all_of(words.begin(), words.end(), is_word)) return std::nullopt;
+  return fmt::format("{}", fmt::join(words, ","));
+}
+
+void add_words(onnx::NodeProto& node, const std::string& name, std::string_view words) {
+  if (words.empty()) return;  // the checker takes no empty list
+  onnx::AttributeProto& proto = *node.add_attribute();
+  proto.set_name(name);
+  proto.set_type(onnx::AttributeProto::STRINGS);
+  for (size_t start = 0; start <= words.size();) {
+    const size_t end = std::min(words.find(',', start), words.size());
+    proto.add_strings(std::string(words.substr(start, end - start)));
+    start = end + 1;
+  }
+}
+
 struct AttributeFiller {
   onnx::AttributeProto& proto;
 
@@ -86,6 +112,16 @@ struct AttributeFiller {
 };
 
 }  // namespace
+
+OpsetImports imports_from_proto(const OpsetImportProtos& protos) {
+  OpsetImports imports;
+  for (const onnx::OperatorSetIdProto& proto : protos) {
+    const std::string domain = is_standard_domain(proto.domain()) ? "" : proto.domain();
+    int64_t& version = imports.try_emplace(domain, proto.version()).first->second;
+    version = std::max(version, proto.version());
+  }
+  return imports;
+}
 
 bool parse_message(google::protobuf::io::CodedInputStream& stream, google::protobuf::MessageLite& message) {
   constexpr int kMessagesPerLevel = 3;  // node, attribute, graph
@@ -169,15 +205,22 @@ void describe_tensor(onnx::TensorProto& proto, const Tensor& tensor) {
   proto.mutable_dims()->Assign(tensor.shape().begin(), tensor.shape().end());
 }
 
-std::optional<Attributes> attributes_of(const onnx::NodeProto& node) {
+std::optional<Attributes> attributes_of(const onnx::NodeProto& node, const Operator& op) {
   Attributes attributes;
   for (const onnx::AttributeProto& proto : node.attribute()) {
-    std::optional<Attribute> value = attribute_from_proto(proto);
+    std::optional<Attribute> value =
+        holds_words(op, proto.name()) ? words_from_proto(proto) : attribute_from_proto(proto);
     if (!value) return std::nullopt;
     if (attributes.find(proto.name())) throw Error(fmt::format("the attribute \"{}\" appears twice", proto.name()));
     attributes.set(proto.name(), std::move(*value));
   }
   return attributes;
+}
+
+void add_attributes(onnx::NodeProto& node, const Attributes& attributes, const Operator& op) {
+  for (const auto& [name, value] : attributes) {
+    holds_words(op, name) ? add_words(node, name, std::get<std::string>(value)) : add_attribute(node, name, value);
+  }
 }
 
 void add_attribute(onnx::NodeProto& node, const std::string& name, const Attribute& value) {

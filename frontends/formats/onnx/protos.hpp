@@ -6,8 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "engine/ir/attributes.hpp"
-#include "engine/ir/info.hpp"
+#include "frontends/formats/onnx/target.hpp"
 
 // Between ONNX's messages and our types, tensors and attributes. Everything here may throw Error.
 namespace satura {
@@ -16,6 +15,10 @@ namespace satura {
 inline constexpr std::string_view kInitializerDomain = "satura.initializer";
 
 inline bool is_standard_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
+
+using OpsetImportProtos = google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>;
+// Of a domain that is imported twice, the highest version binds.
+OpsetImports imports_from_proto(const OpsetImportProtos& protos);
 
 // False if the bytes are not such a message, or its subgraphs nest beyond limits::kNesting.
 bool parse_message(google::protobuf::io::CodedInputStream& stream, google::protobuf::MessageLite& message);
@@ -35,7 +38,8 @@ Tensor take_tensor(onnx::TensorProto& proto);
 void describe_tensor(onnx::TensorProto& proto, const Tensor& tensor);
 
 // Nothing if the node has an attribute of a kind that Attribute lacks. Tensors are copied.
-std::optional<Attributes> attributes_of(const onnx::NodeProto& node);
+std::optional<Attributes> attributes_of(const onnx::NodeProto& node, const Operator& op);
+void add_attributes(onnx::NodeProto& node, const Attributes& attributes, const Operator& op);
 void add_attribute(onnx::NodeProto& node, const std::string& name, const Attribute& value);
 
 }  // namespace satura

@@ -35,24 +35,28 @@ bool has_newer_fields(const onnx::NodeProto& node) {
   return false;
 }
 
-int64_t standard_opset(const onnx::ModelProto& model) {
-  for (const auto& import : model.opset_import()) {
-    if (!is_standard_domain(import.domain())) continue;
-    if (import.version() < 1) throw Error(fmt::format("there is no opset version {}", import.version()));
-    if (import.version() <= kNewestOpset) return import.version();
-    throw Error(fmt::format("opset version {} is newer than this release, which reads up to {}; export at an older one",
-                            import.version(), kNewestOpset));
+OpsetImports imports_of(const onnx::ModelProto& model) {
+  OpsetImports imports = imports_from_proto(model.opset_import());
+  if (!imports.contains("")) {
+    const auto is_standard = [](const onnx::NodeProto& node) { return is_standard_domain(node.domain()); };
+    if (model.ir_version() >= 3 && std::ranges::any_of(model.graph().node(), is_standard)) {
+      throw Error("the model does not say its opset; is the file cut short?");
+    }
+    imports[""] = model.ir_version() < 3 ? 1 : kTableOpset;
   }
-  if (model.ir_version() < 3) return 1;
-  for (const auto& node : model.graph().node()) {
-    if (is_standard_domain(node.domain())) throw Error("the model does not say its opset; is the file cut short?");
-  }
-  return kTableOpset;
+  const int64_t opset = imports[""];
+  if (opset < 1) throw Error(fmt::format("there is no opset version {}", opset));
+  if (opset <= kNewestOpset) return imports;
+  throw Error(fmt::format("opset version {} is newer than this release, which reads up to {}; export at an older one",
+                          opset, kNewestOpset));
 }
 
 class OnnxReader {
  public:
-  explicit OnnxReader(onnx::ModelProto& model) : model_(model), opset_(standard_opset(model)), random_(model, opset_) {}
+  OnnxReader(onnx::ModelProto& model, const OperatorSet& operators)
+      : model_(model), imports_(imports_of(model)), opset_(imports_.at("")), random_(model, opset_) {
+    graph_.operators = operators;
+  }
 
   Graph read(const Folder& folder) && {
     const bool had_external_data = load_external_data(model_, folder);
@@ -167,12 +171,14 @@ class OnnxReader {
     ValueIds operands;
     for (const std::string& input : node.input()) operands.push_back(input.empty() ? kNoValue : scope.find(input));
     std::optional<ValueIds> results;
-    if (is_standard(node)) {
-      results = node.op_type() == "Constant" ? add_constant(node)
-                : node.op_type() == "If"     ? add_taken_branch(node, operands, scope)
-                                             : add_table_node(node, operands, scope);
+    std::string refusal;
+    if (node.output_size() > 0 && !has_newer_fields(node)) {
+      const bool is_onnx = is_standard_domain(node.domain());
+      results = is_onnx && node.op_type() == "Constant" ? add_constant(node)
+                : is_onnx && node.op_type() == "If"     ? add_taken_branch(node, operands, scope)
+                                                        : add_table_node(node, operands, scope, refusal);
     }
-    if (!results) results = add_opaque(node, operands, scope);
+    if (!results) results = add_opaque(node, operands, scope, refusal);
     for (int i = 0; i < std::min<int64_t>(node.output_size(), std::ssize(*results)); ++i) {
       if (node.output(i).empty()) continue;
       scope.define(node.output(i), (*results)[i]);
@@ -180,16 +186,12 @@ class OnnxReader {
     }
   }
 
-  bool is_standard(const onnx::NodeProto& node) const {
-    return is_standard_domain(node.domain()) && node.output_size() > 0 && !has_newer_fields(node);
-  }
-
   std::optional<ValueIds> add_constant(onnx::NodeProto& node) {
     if (node.input_size() != 0 || node.output_size() != 1) throw Error("Constant has no inputs and one result");
     if (node.attribute_size() == 1 && node.attribute(0).has_t() && can_hold(node.attribute(0).t())) {
       return ValueIds{graph_.add_constant(take_tensor(*node.mutable_attribute(0)->mutable_t()))};
     }
-    const std::optional<Attributes> attributes = attributes_of(node);
+    const std::optional<Attributes> attributes = attributes_of(node, operator_named("Constant"));
     if (!attributes || attributes->find("value_string") != nullptr) return std::nullopt;
     return ValueIds{graph_.add_constant(resolve(operator_named("Constant"), *attributes, {}).results[0].value)};
   }
@@ -211,23 +213,32 @@ class OnnxReader {
     throw Error(fmt::format("If needs a {} with {} outputs", name, node.output_size()));
   }
 
-  std::optional<ValueIds> add_table_node(const onnx::NodeProto& node, const ValueIds& operands, OnnxScope& scope) {
-    const Operator* op = find_operator(node.op_type());
-    // The table ignores letter case, and ONNX does not.
-    if (op == nullptr || op->name != node.op_type()) return std::nullopt;
-    std::optional<Attributes> attributes = attributes_of(node);
+  std::optional<ValueIds> add_table_node(const onnx::NodeProto& node, const ValueIds& operands, OnnxScope& scope,
+                                         std::string& refusal) {
+    const std::string_view domain = is_standard_domain(node.domain()) ? "" : std::string_view(node.domain());
+    const auto import = imports_.find(domain);
+    const int64_t opset = import != imports_.end() ? import->second : 1;
+    const Operator* op = graph_.operators.find(domain, node.op_type(), opset);
+    if (op == nullptr) return std::nullopt;
+    std::optional<Attributes> attributes = attributes_of(node, *op);
     if (!attributes) return std::nullopt;
     int count = node.output_size();
     // For these two, the number of results has a meaning of its own.
-    if (op->name != "Split" && op->name != "BatchNormalization") {
+    if (!op->keeps_results && op->name != "Split" && op->name != "BatchNormalization") {
       while (count > 1 && (node.output(count - 1).empty() || !scope[node.output(count - 1)].is_read)) --count;
     }
-    return add_from_opset(graph_, opset_, {op, operands, std::move(*attributes), static_cast<size_t>(count)});
+    try {
+      return add_from_opset(graph_, opset, {op, operands, std::move(*attributes), static_cast<size_t>(count)});
+    } catch (const Error& error) {
+      if (is_known_in_full(op->name)) throw;
+      refusal = error.what();
+      return std::nullopt;
+    }
   }
 
   // Omitted operands and results are kept in the NodeProto alone.
-  ValueIds add_opaque(onnx::NodeProto& node, ValueIds operands, OnnxScope& scope) {
-    Opaque opaque{node.domain(), node.op_type(), {}, serialize_message(node), captures_of(node)};
+  ValueIds add_opaque(onnx::NodeProto& node, ValueIds operands, OnnxScope& scope, const std::string& refusal) {
+    Opaque opaque{node.domain(), node.op_type(), {}, serialize_message(node), captures_of(node), {}, refusal};
     operands.erase(std::remove(operands.begin(), operands.end(), kNoValue), operands.end());
     for (const std::string& capture : opaque.captures) operands.push_back(scope.find(capture));
     for (const std::string& output : node.output()) {
@@ -243,6 +254,7 @@ class OnnxReader {
   }
 
   onnx::ModelProto& model_;
+  const OpsetImports imports_;
   const int64_t opset_;
   const RandomNodes random_;
   Graph graph_;
@@ -268,7 +280,7 @@ class FileSource final : public google::protobuf::io::CopyingInputStream {
   InputFile& file_;
 };
 
-Graph graph_from_model(onnx::ModelProto& model, bool parsed, const Folder& folder) {
+Graph graph_from_model(onnx::ModelProto& model, bool parsed, const Folder& folder, const OperatorSet& operators) {
   if (!parsed) {
     throw Error(
         fmt::format("this is not a whole ONNX model: the file is cut short, damaged, of another format, or "
@@ -278,12 +290,12 @@ Graph graph_from_model(onnx::ModelProto& model, bool parsed, const Folder& folde
   if (model.ByteSizeLong() == 0) throw Error("the file is empty");
   if (!model.has_graph()) throw Error("this is not a whole ONNX model: it has no graph");
   if (model.training_info_size() > 0) throw Error("models with training_info are not supported; export for inference");
-  return OnnxReader(model).read(folder);
+  return OnnxReader(model, operators).read(folder);
 }
 
 }  // namespace
 
-Graph read_onnx(InputFile& file, const Folder& folder) {
+Graph read_onnx(InputFile& file, const Folder& folder, const OperatorSet& operators) {
   constexpr int kBlock = 1 << 18;
   file.require_size_limit();
   FileSource source(file);
@@ -292,13 +304,15 @@ Graph read_onnx(InputFile& file, const Folder& folder) {
   onnx::ModelProto model;
   const bool parsed = parse_message(stream, model);
   if (!source.failure.empty()) throw Error(source.failure);
-  return graph_from_model(model, parsed, folder);
+  return graph_from_model(model, parsed, folder, operators);
 }
 
-Graph parse_onnx(std::string_view bytes, const Folder& folder) {
+Graph parse_onnx(std::string_view bytes, const Folder& folder) { return parse_onnx(bytes, folder, {}); }
+
+Graph parse_onnx(std::string_view bytes, const Folder& folder, const OperatorSet& operators) {
   onnx::ModelProto model;
   const bool parsed = parse_message(bytes, model);
-  return graph_from_model(model, parsed, folder);
+  return graph_from_model(model, parsed, folder, operators);
 }
 
 }  // namespace satura

@@ -9,42 +9,60 @@
 namespace satura {
 namespace {
 
+// Works out how an opset spells a use, or why it cannot.
 class Speller {
  public:
-  Speller(const Graph& graph, const Node& node, int64_t opset)
-      : graph_(graph),
-        op_(node.op->name),
-        opset_(opset),
-        use_{node.op, node.operands, node.attributes, node.results.size()} {}
-
-  Spelling spell() && {
-    if (!is_in_opset(op_, opset_)) refuse("it does not exist there");
+  Speller(const Operator& op, Attributes attributes, OperandInfos operands, size_t result_count, int64_t opset)
+      : entry_(op), op_(op.name), opset_(opset), infos_(operands), attributes_(std::move(attributes)) {
+    for (size_t i = 0; i < operands.size(); ++i) operands_.push_back({operands[i] != nullptr ? i : kOmitted});
+    if (!is_in_opset(op, opset)) {
+      refuse("it does not exist there");
+      return;
+    }
+    if (result_since(op_, result_count - 1) > opset) refuse("it has fewer results there");
     drop_default_operands();
     drop_default_attributes();
-    for (const auto& [name, value] : use_.attributes) {
-      if (attribute_since(op_, name) > opset_) refuse(fmt::format("it has no attribute \"{}\" there", name));
-    }
+    check_attributes();
     move_to_attributes();
-
+    check_operands();
+    add_required_operands();
     if (opset_ < 8) spell_old_broadcasting();
     if (opset_ < 7 && (op_ == "BatchNormalization" || op_ == "Dropout")) set("is_test", 1);
-    if (opset_ < 6 && op_ == "BatchNormalization") use_.attributes.set("consumed_inputs", Ints{0, 0, 0, 1, 1});
-    return std::move(use_);
+    if (opset_ < 6 && op_ == "BatchNormalization") attributes_.set("consumed_inputs", Ints{0, 0, 0, 1, 1});
+  }
+
+  // Empty if the opset has a spelling.
+  const std::string& refusal() const { return refusal_; }
+
+  WrittenNode written(const ValueIds& values) && {
+    WrittenNode node{{}, std::move(attributes_)};
+    for (const auto& [index, constant] : operands_) {
+      node.operands.push_back({index != kOmitted ? values[index] : kNoValue, constant});
+    }
+    return node;
   }
 
  private:
-  [[noreturn]] void refuse(std::string_view why) const {
-    throw NeedsNewerOpset(fmt::format("{} cannot be written at opset {}: {}", op_, opset_, why));
+  static constexpr size_t kOmitted = SIZE_MAX;
+
+  struct Operand {
+    size_t index = kOmitted;  // among those of the use
+    Tensor constant;
+  };
+
+  void refuse(std::string why) {
+    if (refusal_.empty()) refusal_ = std::move(why);
   }
 
-  void set(std::string_view name, int64_t value) { use_.attributes.set(name, value); }
-  bool has_operand(size_t index) const { return index < use_.operands.size() && use_.operands[index] != kNoValue; }
-  const Type& type(size_t index) const { return graph_.type(use_.operands[index]); }
-  Tensor known(size_t index) const { return has_operand(index) ? graph_[use_.operands[index]].info.value : Tensor(); }
+  void set(std::string_view name, int64_t value) { attributes_.set(name, value); }
+  bool has_operand(size_t index) const { return index < operands_.size() && operands_[index].index != kOmitted; }
+  const Type& type(size_t index) const { return infos_[operands_[index].index]->type; }
+  Tensor known(size_t index) const { return has_operand(index) ? infos_[operands_[index].index]->value : Tensor(); }
+  int64_t rank(size_t index) const { return type(index).shape ? std::ssize(*type(index).shape) : -1; }
 
   void drop_operand(size_t index) {
-    if (has_operand(index)) use_.operands[index] = kNoValue;
-    while (!use_.operands.empty() && use_.operands.back() == kNoValue) use_.operands.pop_back();
+    if (has_operand(index)) operands_[index] = {};
+    while (!operands_.empty() && !has_operand(operands_.size() - 1)) operands_.pop_back();
   }
 
   // Drops an operand whose every element has the bits of `value`.
@@ -73,20 +91,21 @@ class Speller {
     if (spec.required || flattens_from_axis(op_, opset_)) return false;
     if (spec.fallback && same_attribute(value, *spec.fallback)) return true;
     const Ints* list = std::get_if<Ints>(&value);
-    const auto is_all = [&](int64_t n) { return std::count(list->begin(), list->end(), n) == std::ssize(*list); };
+    const auto is_all = [&](int64_t n) { return list != nullptr && std::ranges::count(*list, n) == std::ssize(*list); };
     if (spec.name == "dilations") return attribute_since(op_, spec.name) > 1 && is_all(1);
     if (spec.name == "pads") return is_all(0) && has_auto_pad();
-    if (spec.name == "perm") return list->empty();  // which protobuf cannot tell from an absent one
+    if (op_ == "Transpose") return list->empty();  // which protobuf cannot tell from an absent one
     if (spec.name == "output_padding") return is_all(0);
     if (spec.name == "num_outputs") return opset_ < 18 || has_operand(1);
     if (spec.name == "end")
       return op_ == "Shape" && type(0).shape && std::get<int64_t>(value) >= std::ssize(*type(0).shape);
+    if (spec.name == "axis" && attribute_since(op_, spec.name) > opset_) return true;  // check_operands sees to it
     if (spec.name == "allowzero") return has_no_zero(known(1));
     if (spec.name == "noop_with_empty_axes") return (known(1) && known(1).size() > 0) || type(0).shape == Shape();
     return false;
   }
 
-  bool has_auto_pad() const { return use_.attributes.find("auto_pad") && use_.attributes.text("auto_pad") != "NOTSET"; }
+  bool has_auto_pad() const { return attributes_.find("auto_pad") && attributes_.text("auto_pad") != "NOTSET"; }
 
   static bool has_no_zero(const Tensor& sizes) {
     if (!sizes) return false;
@@ -95,9 +114,9 @@ class Speller {
   }
 
   void drop_default_attributes() {
-    for (const AttributeSpec& spec : use_.op->attributes) {
-      const Attribute* value = use_.attributes.find(spec.name);
-      if (value != nullptr && is_default(spec, *value)) use_.attributes.erase(spec.name);
+    for (const AttributeSpec& spec : entry_.attributes) {
+      const Attribute* value = attributes_.find(spec.name);
+      if (value != nullptr && is_default(spec, *value)) attributes_.erase(spec.name);
     }
   }
 
@@ -107,18 +126,63 @@ class Speller {
       const Tensor value = known(attribute.operand);
       if (!value) continue;
       if (attribute.kind == AttributeKind::Ints) {
-        use_.attributes.set(attribute.name, value.to_ints());
+        if (value.size() == 0 && attribute.name == "axes") continue;  // protobuf cannot tell it from an absent one
+        attributes_.set(attribute.name, value.to_ints());
       } else if (value.size() != 1) {
         continue;
       } else if (attribute.kind == AttributeKind::Int) {
         set(attribute.name, value.to_ints()[0]);
       } else {
-        use_.attributes.set(attribute.name, static_cast<float>(value.number(0)));
+        attributes_.set(attribute.name, static_cast<float>(value.number(0)));
       }
       drop_operand(attribute.operand);
     }
-    if (!moved.empty() && use_.operands.size() > 1) refuse("it takes one operand and fixed attributes there");
-    if (op_ == "Pad" && opset_ < 18 && has_operand(3)) refuse("it takes no axes there");
+    if (!moved.empty() && operands_.size() > 1) refuse("it takes one operand and fixed attributes there");
+    const auto bound = [&](std::string_view name) { return attributes_.find(name) != nullptr; };
+    if (op_ == "Clip" && bound("min") && bound("max") && attributes_.real("min") > attributes_.real("max")) {
+      refuse("its bounds may not cross there");
+    }
+  }
+
+  void check_attributes() {
+    for (const auto& [name, value] : attributes_) {
+      if (attribute_since(op_, name) > opset_) refuse(fmt::format("it has no attribute \"{}\" there", name));
+      const auto* text = std::get_if<std::string>(&value);
+      if (text != nullptr && choice_since(op_, name, *text) > opset_) {
+        refuse(fmt::format("its \"{}\" cannot be \"{}\" there", name, *text));
+      }
+    }
+  }
+
+  void check_operands() {
+    for (size_t i = 0; i < operands_.size(); ++i) {
+      if (has_operand(i) && operand_since(op_, i) > opset_) refuse(fmt::format("it has no operand {} there", i + 1));
+    }
+    if (op_ == "Gemm" && opset_ < 29 && rank(0) >= 0 && rank(0) != 2) refuse("it takes only matrices there");
+    if (op_ == "Mod" && opset_ < 28 && is_float(type(0).dtype) && attributes_.find("fmod") == nullptr) {
+      refuse("it takes floats only with \"fmod\" there");
+    }
+    if ((op_ == "QuantizeLinear" || op_ == "DequantizeLinear") && opset_ < 13 && rank(1) == 1) {
+      const Dim scales = (*type(1).shape)[0];
+      if (!is_symbol(scales) && scales != 1) refuse("it takes one scale there");
+    }
+  }
+
+  void supply(size_t index, Tensor constant) {
+    if (operands_.size() <= index) operands_.resize(index + 1);
+    if (!has_operand(index)) operands_[index].constant = std::move(constant);
+  }
+
+  void add_required_operands() {
+    if (op_ == "Resize" && opset_ < 13) {
+      supply(1, Tensor(DType::Float32, {0}));
+      supply(2, Tensor(DType::Float32, {0}));
+    } else if (op_ == "Gemm" && opset_ < 11 && !has_operand(2)) {
+      const DType dtype = type(0).dtype != DType::Unknown ? type(0).dtype : type(1).dtype;
+      if (dtype == DType::Unknown) return refuse("it needs a bias there, of a type that is not known");
+      attributes_.erase("beta");
+      supply(2, Tensor::filled(dtype, {}, -0.0));  // adding which changes no number
+    }
   }
 
   bool have_same_shape(size_t a, size_t b) const { return type(a).shape == type(b).shape; }
@@ -135,28 +199,54 @@ class Speller {
 
   void spell_old_broadcasting() {
     if (op_ == "Sum" || op_ == "Max" || op_ == "Min" || op_ == "Mean") {
-      for (size_t i = 1; i < use_.operands.size(); ++i) {
+      for (size_t i = 1; i < operands_.size(); ++i) {
         if (type(0).shape && type(i).shape && !have_same_shape(0, i)) refuse("it does not broadcast there");
       }
     } else if (opset_ < 7 && op_ == "Gemm") {
       set("broadcast", 1);
     } else if (has_broadcast_attribute(op_, opset_) && !(type(0).shape && have_same_shape(0, 1))) {
-      if (use_.op->commutative && !second_is_suffix()) std::swap(use_.operands[0], use_.operands[1]);
+      if (entry_.commutative && !second_is_suffix()) std::swap(operands_[0], operands_[1]);
       if (!second_is_suffix()) refuse("it does not broadcast like this there");
       set("broadcast", 1);
     }
   }
 
-  const Graph& graph_;
+  const Operator& entry_;
   const std::string_view op_;
   const int64_t opset_;
-  Spelling use_;
+  const OperandInfos infos_;
+  Attributes attributes_;
+  SmallVector<Operand, 4> operands_;
+  std::string refusal_;
 };
 
 }  // namespace
 
-Spelling spelling_at_opset(const Graph& graph, const Node& node, int64_t opset) {
-  return Speller(graph, node, opset).spell();
+WrittenNode spelling_at_opset(const Graph& graph, const Node& node, int64_t opset) {
+  const auto infos = graph.operand_infos(node.operands);
+  Speller speller(*node.op, node.attributes, {infos.data(), infos.size()}, node.results.size(), opset);
+  if (speller.refusal().empty()) return std::move(speller).written(node.operands);
+  throw NeedsNewerOpset(fmt::format("{} cannot be written at opset {}: {}", node.op->name, opset, speller.refusal()));
+}
+
+// The writer itself lets a type pass that came later, since models come with them.
+bool can_spell(const Operator& op, const Attributes& attributes, OperandInfos operands, size_t result_count,
+               int64_t opset) {
+  if (!is_standard(op)) return true;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (operands[i] != nullptr && type_since(op.name, i, operands[i]->type.dtype) > opset) return false;
+  }
+  if (flattens_from_axis(op.name, opset) && !is_last_real_axis(operands[0]->type, attributes.integer("axis"))) {
+    return false;
+  }
+  return Speller(op, attributes, operands, result_count, opset).refusal().empty();
+}
+
+bool can_spell(const Operator& op, const Attributes& attributes, OperandInfos operands, size_t result_count,
+               const OpsetImports& imports) {
+  const auto import = imports.find(op.domain);
+  if (import == imports.end()) return !is_standard(op);
+  return can_spell(op, attributes, operands, result_count, import->second);
 }
 
 }  // namespace satura

@@ -18,6 +18,7 @@ class WeightWriter {
 
   // The name under which the model holds a constant. May add a node.
   std::string constant(ValueId id);
+  std::string constant(const Tensor& tensor) { return pooled(tensor, names_.fresh("c"), false); }
   // A weight that whoever runs the model may override.
   void add_default(const std::string& name, const Tensor& tensor) { add_initializer(name, tensor); }
   // One that no Tensor can hold, from its opaque node.

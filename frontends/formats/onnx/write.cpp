@@ -42,6 +42,7 @@ class OnnxWriter {
       : graph_(graph),
         origin_(origin),
         opset_(opset),
+        imports_(imports_from_proto(origin.frame().opset_import())),
         inner_names_(load_opaque_nodes()),
         names_(graph, inner_names_),
         split_{origin.frame(), {}, origin.had_external_data()},
@@ -150,14 +151,18 @@ class OnnxWriter {
   }
 
   void write_table_node(const Node& node) {
-    const Spelling spelling = spelling_at_opset(graph_, node, opset_);
+    const auto import = imports_.find(node.op->domain);
+    const int64_t opset = node.op->domain.empty() ? opset_ : import != imports_.end() ? import->second : 1;
+    const WrittenNode spelling = spelling_at_opset(graph_, node, opset);
     onnx::NodeProto proto;
     const onnx::NodeProto* earlier = origin_.producer(graph_[node.results[0]].name);
-    if (earlier != nullptr && earlier->op_type() == node.op->name) proto = *earlier;
+    if (earlier != nullptr && earlier->op_type() == node.op->op_type()) proto = *earlier;
     proto.clear_output();
-    proto.set_op_type(std::string(node.op->name));
-    for (const ValueId operand : spelling.operands) proto.add_input(name_of(operand));
-    for (const auto& [name, value] : spelling.attributes) add_attribute(proto, name, value);
+    proto.set_op_type(std::string(node.op->op_type()));
+    if (!node.op->domain.empty()) proto.set_domain(std::string(node.op->domain));
+    for (const auto& [value, constant] : spelling.operands)
+      proto.add_input(constant ? weights_.constant(constant) : name_of(value));
+    add_attributes(proto, spelling.attributes, *node.op);
     for (const ValueId result : node.results) {
       proto.add_output(name_of(result));
       declare_result(result, graph_[result].name, false);
@@ -269,6 +274,7 @@ class OnnxWriter {
   const Graph& graph_;
   const OriginIndex& origin_;
   const int64_t opset_;
+  const OpsetImports imports_;
   std::vector<onnx::NodeProto> opaque_nodes_;  // in the graph's order
   const std::vector<std::string> inner_names_;
   ValueNames names_;
@@ -295,7 +301,7 @@ SplitModel model_of(const Graph& graph) {
       const Graph decomposed = decomposed_for_opset(graph, opset);
       return OnnxWriter(decomposed, origin, opset).write();
     } catch (const NeedsNewerOpset& error) {
-      if (is_bound || opset >= kTableOpset)
+      if (is_bound || opset >= kNewestOpset)
         throw Error(fmt::format("{}; convert the model to a newer opset", error.what()));
     }
   }
