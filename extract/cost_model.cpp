@@ -4,6 +4,7 @@
 
 #include "engine/ir/limits.hpp"
 #include "engine/ir/transform.hpp"
+#include "engine/ir/dims.hpp"
 
 namespace satura {
 namespace {
@@ -17,7 +18,8 @@ Type nominal(const Type& type) {
   for (const Dim dim : *result.shape) size *= is_symbol(dim) ? 1 : static_cast<double>(dim);
   for (Dim& dim : *result.shape) {
     if (!is_symbol(dim)) continue;
-    dim = size * kNominalDim <= limits::kTensorElements ? kNominalDim : 1;
+    dim = dims::nominal_size(dim, kNominalDim);
+    if (size * static_cast<double>(dim) > limits::kTensorElements) dim = 1;
     size *= static_cast<double>(dim);
   }
   return result;

@@ -28,16 +28,29 @@ bool is_packed(const TensorEGraph& tensors, NodeId node) {
   });
 }
 
+// A tuple is priced as its first result.
+Type priced_type(const TensorEGraph& tensors, NodeId node) {
+  if (tensors.kind(node) != NodeKind::Tuple) return tensors.facts(tensors.egraph().class_of(node)).type();
+  const auto operands = tensors.operand_facts(node);
+  const auto infos = infos_of({operands.data(), operands.size()});
+  try {
+    return resolve(*tensors.op(node), tensors.attributes(node), {infos.data(), infos.size()}, tensors.result_count(node)).results[0].type;
+  } catch (const Error&) {  // it fails on every run
+    return {};
+  }
+}
+
 Price price_of(const TensorEGraph& tensors, NodeId node, const CostModel& model) {
   const Operator* op = tensors.op(node);
   const Facts& facts = tensors.facts(tensors.egraph().class_of(node));
   if (op == nullptr || facts.is_constant()) return 0;  // every choice has the same pinned nodes
   if (op->name == "Assume" || is_packed(tensors, node)) return 0;
-  NominalUse use(op->name, op, tensors.attributes(node), facts.type());
+  NominalUse use(op->name, op, tensors.attributes(node), priced_type(tensors, node));
   for (const Facts* operand : tensors.operand_facts(node)) {
     use.add_operand(operand != nullptr ? &operand->info : nullptr, operand == nullptr || operand->is_constant());
   }
-  const Price price = model.price(use.use());
+  Price price = model.price(use.use());
+  if (tensors.kind(node) == NodeKind::Tuple) price.yields_registers = false;
   if (!(price.cost > -HUGE_VAL))
     throw Error(fmt::format("the cost model gave {} for {}", price.cost, tensors.label(node)));
   return price;

@@ -8,6 +8,8 @@
 #include "engine/ir/copier.hpp"
 #include "rules/language/binder.hpp"
 #include "rules/language/evaluate.hpp"
+#include "engine/ir/inlining.hpp"
+#include <set>
 
 namespace satura {
 namespace {
@@ -25,7 +27,7 @@ void slice_instead_of_splitting(const Graph& graph, const Node& split, GraphCopi
   }
 }
 
-// Rules cannot match a side effect or a node with several results, so Print and Split are taken off the path.
+// No derivative matches a side effect or a node with several results, so Print and Split are taken off the path.
 Graph without_pinned_copies(const Graph& graph) {
   GraphCopier copier(graph);
   for (const Node& node : graph.nodes()) {
@@ -39,10 +41,23 @@ Graph without_pinned_copies(const Graph& graph) {
   return copier.finish();
 }
 
+// A declared operator without a derivative of its own has that of its body.
+Graph with_derivable_operators(const Graph& graph, const RuleSet& rules) {
+  std::set<const Operator*> derivable;
+  for (const auto& rule : rules.rules()) {
+    if (rule->phase != Phase::Derivative) continue;
+    for (const RuleForm& form : rule->forms) derivable.insert(form.left[0].op);
+  }
+  const std::optional<Inlined> opened = inlined(graph, [&](const Node& node, OperandInfos operands) {
+    return derivable.contains(node.op) && node.results.size() == 1 ? nullptr : body_of(node, operands);
+  });
+  return without_pinned_copies(opened ? opened->graph : graph);
+}
+
 class Differentiator {
  public:
   Differentiator(const Graph& graph, const RuleSet& rules)
-      : tensors_(std::make_shared<const Graph>(without_pinned_copies(graph))),
+      : tensors_(std::make_shared<const Graph>(with_derivable_operators(graph, rules))),
         egraph_(tensors_.egraph()),
         likeness_(tensors_),
         is_trained_(egraph_.class_bound()),

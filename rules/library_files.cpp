@@ -16,6 +16,15 @@ constexpr LibraryFile kLibraryFiles[] = {
 #include "library.inc"
 };
 
+Definitions definitions_of_library(bool with_operators) {
+  Definitions definitions;
+  for (size_t i = 0; i < library_files().size(); ++i) {
+    if (!with_operators && kLibraryFiles[i].name.starts_with("operators/")) continue;
+    for (const Definition& definition : library_files()[i].definitions) definitions.add(definition);
+  }
+  return definitions;
+}
+
 }  // namespace
 
 const std::vector<RuleFile>& library_files() {
@@ -28,13 +37,12 @@ const std::vector<RuleFile>& library_files() {
 }
 
 const Definitions& library_definitions() {
-  static const Definitions all = [] {
-    Definitions definitions;
-    for (const RuleFile& file : library_files()) {
-      for (const Definition& definition : file.definitions) definitions.add(definition);
-    }
-    return definitions;
-  }();
+  static const Definitions shared = definitions_of_library(false);
+  return shared;
+}
+
+const Definitions& all_library_definitions() {
+  static const Definitions all = definitions_of_library(true);
   return all;
 }
 
@@ -44,7 +52,7 @@ std::vector<Operator> standard_operator_table() {
     for (const RuleFile& file : library_files()) {
       syntax.insert(syntax.end(), file.declarations.begin(), file.declarations.end());
     }
-    return declare_standard(syntax, library_definitions());
+    return declare_standard(syntax, all_library_definitions());
   }();
   std::vector<Operator> table(primitive_operators().begin(), primitive_operators().end());
   for (const auto& declaration : declarations) table.push_back(declaration->entry);

@@ -8,9 +8,26 @@
 #include "rules/language/compile.hpp"
 #include "rules/language/declare.hpp"
 #include "rules/library_files.hpp"
+#include "rules/equations/equations.hpp"
 
 namespace satura {
 namespace {
+
+constexpr std::string_view kOpen = "open-";
+constexpr std::string_view kClose = "close-";
+constexpr std::string_view kOpenBody = "open-body";
+
+using Rules = std::vector<std::shared_ptr<const Rule>>;
+
+// One with the name of an earlier rule replaces it.
+void merge_rules(Rules& rules, const Rules& added) {
+  std::map<std::string, size_t> positions;
+  for (size_t i = 0; i < rules.size(); ++i) positions[rules[i]->name] = i;
+  for (const auto& rule : added) {
+    const auto found = positions.find(rule->name);
+    (found != positions.end() ? rules[found->second] : rules.emplace_back()) = rule;
+  }
+}
 
 class TensorAction : public Action {
  public:
@@ -35,9 +52,12 @@ const RuleSet& RuleSet::library() {
     RuleSet set;
     for (const RuleFile& file : library_files()) {
       for (const RuleSyntax& rule : file.rules) {
-        set.rules_.push_back(std::make_shared<const Rule>(compile_rule(rule, set.definitions_)));
+        set.rules_.push_back(std::make_shared<const Rule>(compile_rule(rule, all_library_definitions())));
       }
     }
+    for (const Operator& op : satura::operators()) set.add_equations(op);
+    set.equations_.push_back(std::make_shared<const Rule>(
+        Rule{std::string(kOpenBody), {}, MathLevel::Exact, Phase::Main, "a function, or an If on a constant => its body"}));
     return set;
   }();
   return library;
@@ -50,6 +70,7 @@ RuleSet& RuleSet::add(std::string_view text, std::string file) {
   for (const Definition& definition : parsed.definitions) added.definitions_.add(definition);
   added.operators_ = operators_;
   declare(parsed.declarations, added.definitions_, added.operators_);
+  for (const DeclarationSyntax& syntax : parsed.declarations) added.add_equations(added.operators_[syntax.name().text]);
   for (const RuleSyntax& syntax : parsed.rules) {
     added.rules_.push_back(std::make_shared<const Rule>(compile_rule(syntax, added.definitions_, added.operators_)));
   }
@@ -59,12 +80,8 @@ RuleSet& RuleSet::add(std::string_view text, std::string file) {
 
 RuleSet& RuleSet::add(const RuleSet& other) {
   operators_.add(other.operators_);
-  std::map<std::string, size_t> positions;
-  for (size_t i = 0; i < rules_.size(); ++i) positions[rules_[i]->name] = i;
-  for (const auto& rule : other.rules_) {
-    const auto found = positions.find(rule->name);
-    (found != positions.end() ? rules_[found->second] : rules_.emplace_back()) = rule;
-  }
+  merge_rules(rules_, other.rules_);
+  merge_rules(equations_, other.equations_);
   return *this;
 }
 
@@ -78,11 +95,42 @@ size_t RuleSet::position_of(std::string_view name) const {
 }
 
 RuleSet& RuleSet::remove(std::string_view name) {
+  if (std::erase_if(equations_, [&](const auto& equation) { return equation->name == name; }) > 0) return *this;
   rules_.erase(rules_.begin() + static_cast<ptrdiff_t>(position_of(name)));
   return *this;
 }
 
 const Rule& RuleSet::operator[](std::string_view name) const { return *rules_[position_of(name)]; }
+
+void RuleSet::add_equations(const Operator& op) {
+  const Declaration* declaration = declaration_of(op);
+  if (declaration == nullptr) return;
+  const DeclarationSyntax& syntax = declaration->syntax();
+  const auto add = [&](std::string_view verb, const std::string& equation) {
+    equations_.push_back(std::make_shared<const Rule>(
+        Rule{fmt::format("{}{}", verb, op.name), syntax.head.location, declaration->level(), Phase::Main, equation}));
+  };
+  if (declaration->signature().opens) add(kOpen, to_string(syntax.head) + " => its body");
+  if (declaration->signature().closes) add(kClose, "its body => " + to_string(syntax.head));
+}
+
+void RuleSet::append_equations(TensorEGraph& tensors, std::vector<Rewrite>& rewrites) const {
+  const auto append = [&](const Rule& equation, std::vector<Rewrite> made) {
+    for (Rewrite& rewrite : made) rewrites.emplace_back(std::move(rewrite)).name = equation.name;
+  };
+  std::vector<std::shared_ptr<const Meaning>> brought(tensors.own_operators().begin(), tensors.own_operators().end());
+  for (const auto& equation : equations_) {
+    const std::string_view name = equation->name;
+    if (equation->level > tensors.level()) continue;
+    if (name.starts_with(kClose)) append(*equation, closing_rewrites(tensors, operators_[name.substr(kClose.size())]));
+    if (name.starts_with(kOpen) && name != kOpenBody) append(*equation, opening_rewrites(tensors, operators_[name.substr(kOpen.size())]));
+    for (const auto& meaning : name == kOpenBody ? brought : decltype(brought)()) {
+      const Declaration* declaration = declaration_of(meaning->entry);
+      const bool opens = declaration == nullptr || (declaration->signature().opens && operators_.find(meaning->entry.name) != &meaning->entry);
+      if (opens && meaning->level() <= tensors.level()) append(*equation, opening_rewrites(tensors, meaning->entry));
+    }
+  }
+}
 
 std::vector<Rewrite> RuleSet::rewrites(TensorEGraph& tensors, Phase phase) const {
   const auto likeness = std::make_shared<Likeness>(tensors);
@@ -98,6 +146,7 @@ std::vector<Rewrite> RuleSet::rewrites(TensorEGraph& tensors, Phase phase) const
                           .reversed = form.reversed});
     }
   }
+  if (phase == Phase::Main) append_equations(tensors, rewrites);
   return rewrites;
 }
 

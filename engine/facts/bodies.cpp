@@ -6,6 +6,7 @@
 
 #include "engine/ir/control_flow.hpp"
 #include "engine/ir/error.hpp"
+#include "engine/ir/dims.hpp"
 
 namespace satura {
 namespace {
@@ -99,7 +100,23 @@ std::optional<Term> draft_size(const TensorEGraph& tensors, Dim size, std::span<
       return tensors.draft(operator_named("Shape"), {{"start", axis}, {"end", axis + 1}}, {source});
     }
   }
-  return std::nullopt;
+  const dims::Form form = dims::form_of(size);
+  using enum dims::Form::Kind;
+  if (form.kind == Leaf) return std::nullopt;
+  const char* const combine = form.kind == Sum ? "Add" : form.kind == Product ? "Mul" : form.kind == Quotient ? "Div" : "Max";
+  std::optional<Term> result;
+  if (form.kind == Ramp) result = TensorEGraph::draft(Tensor::ints({0}));
+  for (const Dim operand : form.operands) {
+    const std::optional<Term> part = draft_size(tensors, operand, sources);
+    if (!part) return std::nullopt;
+    if (result && form.kind == Broadcast) {
+      const Term idle = tensors.draft(operator_named("Equal"), {}, {*result, TensorEGraph::draft(Tensor::ints({1}))});
+      result = tensors.draft(operator_named("Where"), {}, {idle, *part, *result});
+    } else {
+      result = result ? tensors.draft(operator_named(combine), {}, {*result, *part}) : *part;
+    }
+  }
+  return result;
 }
 
 }  // namespace

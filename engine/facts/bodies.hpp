@@ -26,7 +26,7 @@ std::vector<Term> draft_body(const TensorEGraph& tensors, const Graph& body, std
 std::vector<Term> draft_scan(const TensorEGraph& tensors, std::span<const Term> states, std::span<const Term> sequences,
                              const std::function<std::vector<Term>(std::span<const Term>)>& step);
 
-// An int64 vector of `sizes`, whose symbols are read from the shapes of `sources`. Nothing if one is not there.
+// An int64 vector of `sizes`, whose symbols are worked out from the shapes of `sources`. Nothing if one is not there.
 std::optional<Term> draft_sizes(const TensorEGraph& tensors, const Shape& sizes, std::span<const Term> sources);
 
 }  // namespace satura

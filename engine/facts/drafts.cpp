@@ -29,6 +29,7 @@ Resolved TensorEGraph::resolve_terms(const Operator& op, Attributes attributes, 
   const auto infos = infos_of({known.data(), known.size()});
   Resolved use = resolve(op, std::move(attributes), {infos.data(), infos.size()}, count);
   if (use.side_effect) throw Error(fmt::format("{} has a side effect, so no rule may make one", op.name));
+  if (use.disputed) throw Error(fmt::format("runtimes disagree on this {}, so no rule may make it", op.name));
   for (const auto& [index, constant] : use.operands) {
     operands.resize(std::max(operands.size(), index + 1), omitted());
     operands[index] = constant ? draft(constant) : omitted();

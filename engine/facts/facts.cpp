@@ -117,7 +117,7 @@ Facts facts_of(const Operator& op, const Attributes& attributes, OperandFacts op
   const auto infos = infos_of(operands);
   const OperandInfos operand_infos(infos.data(), infos.size());
   const bool foldable =
-      op.folds && latest == Stage::Constant && facts.type().is_static() && can_evaluate(op, attributes, operand_infos);
+      latest == Stage::Constant && facts.type().is_static() && can_fold(op, attributes, operand_infos);
   facts.stage = latest == Stage::Constant && !foldable ? Stage::Input : latest;
   if (op.folds) facts.splat = splat_of(op, attributes, operands);
   if (facts.splat) {
@@ -140,8 +140,8 @@ std::vector<Facts> facts_of_tuple(const Operator& op, OperandFacts operands, Res
   }
   const auto infos = infos_of(operands);
   const auto is_sized = [](const Info& result) { return result.type.is_static(); };
-  if (stage == Stage::Constant && !(op.folds && std::all_of(use.results.begin(), use.results.end(), is_sized) &&
-                                    can_evaluate(op, use.attributes, {infos.data(), infos.size()}))) {
+  if (stage == Stage::Constant && !(std::all_of(use.results.begin(), use.results.end(), is_sized) &&
+                                    can_fold(op, use.attributes, {infos.data(), infos.size()}))) {
     stage = Stage::Input;
   }
   std::vector<Facts> all;

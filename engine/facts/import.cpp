@@ -2,17 +2,19 @@
 
 #include "engine/facts/tensor_egraph.hpp"
 #include "engine/ir/transform.hpp"
+#include "engine/ir/meaning.hpp"
+#include "engine/ir/control_flow.hpp"
+#include "engine/ir/error.hpp"
 
 namespace satura {
 namespace {
 
-// Whether the node can stand in the e-graph as a plain operator with one result.
-bool is_plain(const Node& node, const std::vector<bool>& live) {
-  if (node.op == nullptr || node.side_effect || node.results.empty() || node.results[0] == kNoValue) return false;
-  if (node.results.size() == 1) return true;
-  const bool others_optional = node.is("Dropout") || node.is("LayerNormalization") || node.is("MaxPool");
-  return others_optional && std::none_of(node.results.begin() + 1, node.results.end(),
-                                         [&](ValueId result) { return result != kNoValue && live[index_of(result)]; });
+// A use may leave out the last results, if nothing reads them and their number has no meaning of its own.
+size_t needed_results(const Node& node, const std::vector<bool>& live) {
+  size_t count = node.results.size();
+  const bool counted = node.op->keeps_results || node.op->max_results == Operator::kAny;
+  while (!counted && count > 1 && !live[index_of(node.results[count - 1])]) --count;
+  return count;
 }
 
 }  // namespace
@@ -25,11 +27,18 @@ ClassId TensorEGraph::import_operand(ValueId value) {
 }
 
 void TensorEGraph::import_node(const Node& node, size_t index, const std::vector<bool>& live) {
-  if (is_plain(node, live)) {
+  if (node.op != nullptr && !node.side_effect && !node.disputed) {
     std::vector<Term> operands;
     for (const ValueId operand : node.operands) operands.push_back({import_operand(operand)});
-    classes_of_values_[index_of(node.results[0])] = add(draft(*node.op, node.attributes, std::move(operands)));
-    return;
+    try {
+      const std::vector<Term> results = draft_results(*node.op, node.attributes, std::move(operands), needed_results(node, live));
+      for (size_t i = 0; i < results.size(); ++i) {
+        if (live[index_of(node.results[i])]) classes_of_values_[index_of(node.results[i])] = add(results[i]);
+      }
+      return;
+    } catch (const Error&) {
+      // What the e-graph knows beyond the graph makes the use disputed, or shows that it fails. It stays as it is.
+    }
   }
   std::vector<ClassId> children;
   for (const ValueId operand : node.operands) children.push_back(import_operand(operand));
@@ -74,14 +83,45 @@ void TensorEGraph::mark_watched_classes() {
   for (auto number = static_cast<uint32_t>(egraph_.node_bound()); number-- > 0;) {
     const NodeId node{number};
     const auto children = egraph_.children(node);
-    if (op(node) == nullptr || children.empty()) continue;
     const ClassId id = egraph_.class_of(node);
+    if (kind(node) == NodeKind::Result) data(children[0]).watch = std::max(watch(children[0]), watch(id));
+    if (op(node) == nullptr || children.empty()) continue;
     const auto operands = operand_facts(node);
+    if (!is_standard(*op(node))) {
+      const auto infos = infos_of({operands.data(), operands.size()});
+      if (const auto body = op(node)->meaning->body(attributes(node), {infos.data(), infos.size()}, result_count(node))) {
+        const std::vector<Watch> inner = watches_on_inputs(*body, watch(id));
+        for (size_t i = 0; i < children.size(); ++i) data(children[i]).watch = std::max(watch(children[i]), inner[i]);
+        continue;
+      }
+    }
     for (size_t i = 0; i < children.size(); ++i) {
       Watch& own = data(children[i]).watch;
       own = std::max(
           own, watch_on_operand(*op(node), {operands.data(), operands.size()}, i, facts(id).type().dtype, watch(id)));
     }
+  }
+}
+
+// A runtime turns a product of dequantized operands into one integer kernel, and so any operator between a
+// DequantizeLinear and a QuantizeLinear. These two are known by their mark, that they do not fold.
+void TensorEGraph::mark_grouped_nodes() {
+  const auto is_border = [&](NodeId node) {
+    return op(node) != nullptr && !op(node)->folds && control_flow_of(op(node)) == nullptr;
+  };
+  std::vector<bool> follows_border(egraph_.class_bound());
+  for (uint32_t number = 0; number < egraph_.node_bound(); ++number) {
+    const NodeId node{number};
+    if (op(node) == nullptr) continue;
+    const ClassId id = egraph_.class_of(node);
+    const bool reads_border =
+        std::ranges::any_of(egraph_.children(node), [&](ClassId child) { return follows_border[index_of(child)]; });
+    const Family family = op(node)->family;
+    follows_border[index_of(id)] = is_border(node) || (reads_border && (family == Family::View || family == Family::Movement));
+    if (!reads_border || is_border(node)) continue;
+    bool feeds_border = false;
+    for (const NodeId reader : egraph_.parents(id)) feeds_border |= is_border(reader);
+    if (family == Family::Product || feeds_border) set_standing(node, Standing::Grouped);
   }
 }
 
@@ -104,6 +144,7 @@ void TensorEGraph::import_graph() {
   for (const Output& output : graph.outputs()) add_output(output.name, import_operand(output.value));
   mark_inner_classes(live);
   mark_watched_classes();
+  mark_grouped_nodes();
   egraph_.rebuild();
 }
 

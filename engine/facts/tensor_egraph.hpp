@@ -18,7 +18,7 @@ enum class NodeKind : uint8_t {
   Declared,  // an input or a parameter: its ValueId in the source graph
   Literal,   // a constant: its number in the pool
   Omitted,   // stands for an omitted optional operand
-  Pinned,    // an opaque node or a side effect: its index in the source graph
+  Pinned,    // an opaque node, a side effect or a disputed use: its index in the source graph
   Result,    // one result of its child, which is Pinned or a Tuple: which one
   Operator,  // a use of an operator with one result: the number of its attributes
   Tuple,     // a use with several results: the number of its attributes and its count of results
@@ -102,7 +102,8 @@ class TensorEGraph : private Analysis {
 
   // Rules match only active nodes. Extraction may still take a superseded one, but not a retired one.
   // Adding a retired node again makes it active.
-  enum class Standing : uint8_t { Active, Superseded, Retired };
+  // A grouped node belongs to a quantized group, and only a rule that names the group's border matches it.
+  enum class Standing : uint8_t { Active, Superseded, Retired, Grouped };
   Standing standing(NodeId node) const;
   void set_standing(NodeId node, Standing standing);
 
@@ -168,6 +169,7 @@ class TensorEGraph : private Analysis {
   void import_node(const Node& node, size_t index, const std::vector<bool>& live);
   void mark_inner_classes(const std::vector<bool>& live);
   void mark_watched_classes();
+  void mark_grouped_nodes();
 
   // analysis.cpp
   void make(const EGraph& egraph, ClassId id, NodeId node) override;

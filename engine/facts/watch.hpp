@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/facts/facts.hpp"
+#include "engine/ir/graph.hpp"
 
 namespace satura {
 
@@ -14,5 +15,7 @@ enum class Watch : uint8_t {
 };
 
 Watch watch_on_operand(const Operator& op, OperandFacts operands, size_t index, DType result, Watch on_result);
+// The same through the body of an operator.
+std::vector<Watch> watches_on_inputs(const Graph& body, Watch on_results);
 
 }  // namespace satura

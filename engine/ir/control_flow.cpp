@@ -12,7 +12,6 @@ namespace {
 using FlowInstance = ControlFlow::Instance;
 using FlowKind = ControlFlow::Kind;
 
-constexpr size_t kRememberedInstances = 8;
 // What a price assumes where the number of trips is not known.
 constexpr int64_t kNominalTrips = 64;
 
@@ -213,7 +212,7 @@ FlowInstance instantiate_scan(const ControlFlow& flow, const Attributes& attribu
   return instance;
 }
 
-// All that an instance may depend on. An omitted operand has a type that no given one has.
+// An omitted operand has a type that no given one has.
 const Type kOmittedOperand{DType::Unknown, Shape{-1}};
 
 std::vector<Info> instance_operands(const ControlFlow& flow, OperandInfos operands) {
@@ -221,11 +220,7 @@ std::vector<Info> instance_operands(const ControlFlow& flow, OperandInfos operan
   for (size_t i = 0; i < flow.entry.max_operands; ++i) {
     const Info* operand = table::operand_at(operands, i);
     if (operand == nullptr && i >= flow.first_state()) misuse("needs its operand {}, which is omitted", i + 1);
-    infos.push_back({operand != nullptr ? operand->type : kOmittedOperand});
-    const bool varies = flow.kind() != FlowKind::If && i >= flow.first_state() && i < flow.first_capture();
-    if (operand != nullptr && !varies && operand->value && operand->value.size() <= kModestOperand) {
-      infos.back().value = operand->value.clone();  // the original may view memory that is only lent
-    }
+    infos.push_back(operand != nullptr ? Info{operand->type, operand->value} : Info{kOmittedOperand});
   }
   return infos;
 }
@@ -267,8 +262,8 @@ std::string_view flow_name(FlowKind kind) {
 }  // namespace
 
 ControlFlow::ControlFlow(Kind kind, std::vector<Graph> bodies, size_t captures)
-    : kind_(kind), bodies_(std::move(bodies)), captures_(captures) {
-  const Graph& first = bodies_[0];
+    : kind_(kind), graphs_(std::move(bodies)), captures_(captures) {
+  const Graph& first = graphs_[0];
   entry.name = flow_name(kind);
   entry.max_operands = first.inputs().size() + (kind == Kind::If ? 1 : 0);
   entry.min_operands = kind == Kind::Loop ? 0 : entry.max_operands;
@@ -286,7 +281,7 @@ ControlFlow::ControlFlow(Kind kind, std::vector<Graph> bodies, size_t captures)
   }
   // Nothing bounds the time that it takes to fold a Loop which waits for its condition.
   entry.folds = kind != Kind::Loop || never_breaks(first);
-  for (const Graph& body : bodies_) {
+  for (const Graph& body : graphs_) {
     for (const Node& node : body.nodes()) entry.folds &= node.op == nullptr || node.op->folds;
   }
 }
@@ -302,32 +297,27 @@ std::shared_ptr<const ControlFlow> ControlFlow::make(Kind kind, std::vector<Grap
 
 std::shared_ptr<const FlowInstance> ControlFlow::instantiate(const Attributes& attributes,
                                                              OperandInfos operands) const {
-  std::vector<Info> infos = instance_operands(*this, operands);
-  const auto same = [](const Info& a, const Info& b) { return a.type == b.type && a.value == b.value; };
-  {
-    const std::lock_guard lock(mutex_);
-    for (const Remembered& earlier : remembered_) {
-      if (earlier.attributes == attributes && std::ranges::equal(earlier.operands, infos, same))
-        return earlier.instance;
+  const auto is_fixed = [&](size_t index, const Info& info) {
+    const bool varies = kind_ != Kind::If && index >= first_state() && index < first_capture();
+    return !varies && info.value.size() <= kSmallResult;
+  };
+  return instances_.find_or({attributes, operands, 0, is_fixed}, [&](OperandInfos outlined) {
+    const std::vector<Info> infos = instance_operands(*this, outlined);
+    const auto instance = std::make_shared<Instance>(
+        kind_ == Kind::If ? instantiate_if(*this, infos)
+        : kind_ == Kind::Scan
+            ? instantiate_scan(*this, attributes, infos)
+            : instantiate_loop(*this, infos, infos[0].type != kOmittedOperand, infos[1].type != kOmittedOperand));
+    for (const std::optional<Graph>& body : instance->bodies) {
+      instance->side_effect |= body && std::ranges::any_of(body->nodes(), &Node::side_effect);
     }
-  }
-  const auto instance = std::make_shared<Instance>(
-      kind_ == Kind::If ? instantiate_if(*this, infos)
-      : kind_ == Kind::Scan
-          ? instantiate_scan(*this, attributes, infos)
-          : instantiate_loop(*this, infos, infos[0].type != kOmittedOperand, infos[1].type != kOmittedOperand));
-  for (const std::optional<Graph>& body : instance->bodies) {
-    instance->side_effect |= body && std::ranges::any_of(body->nodes(), &Node::side_effect);
-  }
-  const std::lock_guard lock(mutex_);
-  if (remembered_.size() == kRememberedInstances) remembered_.erase(remembered_.begin());
-  remembered_.push_back({attributes, std::move(infos), instance});
-  return instance;
+    return instance;
+  });
 }
 
-std::optional<Graph> ControlFlow::body(const Attributes&, OperandInfos operands, size_t result_count) const {
+std::optional<Graph> ControlFlow::make_body(const Attributes&, OperandInfos operands, size_t result_count) const {
   if (kind_ != Kind::If || !operands[0]->value || operands[0]->value.size() != 1) return std::nullopt;
-  const Graph& branch = bodies_[is_known_true(*operands[0]) ? 0 : 1];
+  const Graph& branch = graphs_[is_known_true(*operands[0]) ? 0 : 1];
   Graph graph;
   const ValueIds values = add_operands(graph, operands);
   const ValueIds outputs = splice(graph, branch, {values.begin() + 1, values.end()});
@@ -346,13 +336,7 @@ bool ControlFlow::can_evaluate(const Attributes& attributes, OperandInfos operan
   const auto instance = instantiate(attributes, operands);
   const bool endless = kind_ == Kind::Loop && table::operand_at(operands, 0) == nullptr && !instance->tests_condition;
   return !endless && std::ranges::all_of(instance->bodies, [](const std::optional<Graph>& body) {
-    return !body || std::ranges::all_of(body->nodes(), [&](const Node& node) {
-      const auto infos = body->operand_infos(node.operands);
-      // A type that is not known yet will be by the time that the node runs.
-      const auto untyped = [](const Info* info) { return info != nullptr && info->type.dtype == DType::Unknown; };
-      return node.op != nullptr && (std::ranges::any_of(infos, untyped) ||
-                                    satura::can_evaluate(*node.op, node.attributes, {infos.data(), infos.size()}));
-    });
+    return !body || satura::can_evaluate(*body);
   });
 }
 
@@ -373,7 +357,7 @@ double ControlFlow::flops(const Attributes& attributes, OperandInfos operands) c
 
 std::vector<std::string> ControlFlow::declarations() const {
   std::vector<std::string> all;
-  for (const Graph& body : bodies_) {
+  for (const Graph& body : graphs_) {
     for (const Node& node : body.nodes()) {
       if (node.op == nullptr || node.op->meaning == nullptr) continue;
       for (std::string& text : node.op->meaning->declarations()) {

@@ -47,7 +47,7 @@ class ControlFlow : public Meaning {
   static std::shared_ptr<const ControlFlow> make(Kind kind, std::vector<Graph> bodies, size_t captures);
 
   Kind kind() const { return kind_; }
-  std::span<const Graph> bodies() const { return bodies_; }
+  std::span<const Graph> bodies() const { return graphs_; }
   size_t captures() const { return captures_; }
   // The places of the first state among the operands, and among the body's outputs.
   size_t first_state() const { return kind_ == Kind::Loop ? 2 : 0; }
@@ -61,8 +61,6 @@ class ControlFlow : public Meaning {
   std::vector<Tensor> run(const Instance& instance, std::span<const Tensor> operands,
                           const BodyEvaluator& evaluate_body) const;
 
-  // The taken branch of an If whose condition is known, and otherwise nothing.
-  std::optional<Graph> body(const Attributes& attributes, OperandInfos operands, size_t result_count) const override;
   void infer(OperandInfos operands, Resolved& use) const override;
   bool can_evaluate(const Attributes& attributes, OperandInfos operands) const override;
   std::vector<Tensor> evaluate(const Attributes& attributes, OperandInfos operands, size_t result_count) const override;
@@ -70,20 +68,15 @@ class ControlFlow : public Meaning {
   std::vector<std::string> declarations() const override;
 
  private:
-  struct Remembered {
-    Attributes attributes;
-    std::vector<Info> operands;
-    std::shared_ptr<const Instance> instance;
-  };
-
   ControlFlow(Kind kind, std::vector<Graph> bodies, size_t captures);
 
+  // The taken branch of an If whose condition is known, and otherwise nothing.
+  std::optional<Graph> make_body(const Attributes& attributes, OperandInfos operands, size_t result_count) const override;
+
   Kind kind_;
-  std::vector<Graph> bodies_;
+  std::vector<Graph> graphs_;
   size_t captures_;
-  // The last few instances. Without them, the time to resolve nested bodies would grow exponentially with their depth.
-  mutable std::mutex mutex_;
-  mutable std::vector<Remembered> remembered_;
+  UseCache<std::shared_ptr<const Instance>> instances_;
 };
 
 // Null for any other operator.

@@ -31,7 +31,7 @@ void GraphCopier::replace_results(const Node& node, const ValueIds& results) {
   for (size_t i = 0; i < results.size(); ++i) {
     if (node.results[i] == kNoValue) continue;
     replace(node.results[i], results[i]);
-    target_.set_name(results[i], source_[node.results[i]].name);
+    if (target_[results[i]].kind >= ValueKind::Constant) target_.set_name(results[i], source_[node.results[i]].name);
   }
 }
 

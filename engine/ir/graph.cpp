@@ -82,7 +82,7 @@ ValueIds Graph::add_node(const Operator& op, ValueIds operands, Attributes attri
   if (side_effect && op.name != "Constant") {  // a known result would let its readers fold it
     for (Info& result : use.results) result = {std::move(result.type)};
   }
-  return append({&op, nullptr, std::move(use.attributes), std::move(operands), {}, side_effect || use.side_effect},
+  return append({&op, nullptr, std::move(use.attributes), std::move(operands), {}, side_effect || use.side_effect, use.disputed},
                 {use.results.data(), use.results.size()});
 }
 
@@ -90,9 +90,8 @@ ValueIds Graph::add_opaque(std::shared_ptr<const Opaque> opaque, ValueIds operan
   require_values(operands, values_.size());
   std::vector<Info> results;
   results.reserve(opaque->result_types.size());
-  // Exporters leave the shapes of the inputs that they saw. Without operands, a shape cannot go stale.
-  const bool is_hint = !opaque->onnx.empty() && !operands.empty();
-  for (const Type& type : opaque->result_types) results.push_back({is_hint ? Type{type.dtype} : type});
+  const bool hinted = !opaque->onnx.empty() && opaque->domain != Opaque::kInitializerDomain;
+  for (const Type& type : opaque->result_types) results.push_back({hinted ? Type{type.dtype} : type});
   return append({nullptr, std::move(opaque), {}, std::move(operands), {}, side_effect}, results);
 }
 

@@ -31,6 +31,9 @@ struct Value {
 
 // An operator that the table does not know. It is written back as it came.
 struct Opaque {
+  // An initializer that no Tensor can hold travels as a node of this domain, with the tensor as its attribute.
+  static constexpr std::string_view kInitializerDomain = "satura.initializer";
+
   std::string domain;
   std::string op_type;
   Attributes attributes;  // of a node from a JSON graph
@@ -49,6 +52,7 @@ struct Node {
   ValueIds operands;
   ValueIds results;
   bool side_effect = false;  // never removed, merged, folded, or reordered among its kind
+  bool disputed = false;     // as in Resolved
 
   std::string_view op_name() const { return op != nullptr ? op->name : std::string_view(opaque->op_type); }
   bool is(std::string_view name) const { return op != nullptr && op->name == name; }

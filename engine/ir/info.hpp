@@ -26,7 +26,7 @@ struct Info {
   // Set for constants, and for small results of known operands, which is what shape arithmetic needs.
   Tensor value;
   // Where `value` is null: the elements of a short integer scalar or vector, of which some are symbolic dimensions.
-  // Here kUnknownDim stands for any integer, and other symbols for sizes.
+  // Here kUnknownDim stands for any integer, and an expression may be negative.
   std::shared_ptr<const Shape> dims;
 };
 

@@ -13,8 +13,22 @@ OperandInfos span_of(const SmallVector<const Info*, 4>& infos) { return {infos.d
 
 }  // namespace
 
+bool Meaning::reads_value(size_t, const Info& operand) const { return operand.value.size() <= kSmallResult; }
+
+Outline Meaning::outline(const Attributes& attributes, OperandInfos operands, size_t result_count) const {
+  return {attributes, operands, result_count, [&](size_t index, const Info& info) { return reads_value(index, info); }};
+}
+
+std::shared_ptr<const Graph> Meaning::body(const Attributes& attributes, OperandInfos operands,
+                                           size_t result_count) const {
+  return bodies_.find_or(outline(attributes, operands, result_count), [&](OperandInfos outlined) {
+    std::optional<Graph> graph = make_body(attributes, outlined, result_count);
+    return graph ? std::make_shared<const Graph>(std::move(*graph)) : nullptr;
+  });
+}
+
 void Meaning::infer(OperandInfos operands, Resolved& use) const {
-  const std::optional<Graph> graph = body(use.attributes, operands, use.results.size());
+  const auto graph = body(use.attributes, operands, use.results.size());
   if (!graph) return;
   use.side_effect = std::ranges::any_of(graph->nodes(), &Node::side_effect);
   for (size_t i = 0; i < use.results.size(); ++i) use.results[i] = (*graph)[graph->outputs()[i].value].info;
@@ -22,15 +36,25 @@ void Meaning::infer(OperandInfos operands, Resolved& use) const {
 
 // A body that waits for an operand's value will be there by the time that it is evaluated.
 bool Meaning::can_evaluate(const Attributes& attributes, OperandInfos operands) const {
-  const std::optional<Graph> graph = body(attributes, operands, 1);
-  return !graph || std::ranges::all_of(graph->nodes(), [&](const Node& node) {
+  try {
+    const auto graph = body(attributes, operands, 1);
+    return !graph || satura::can_evaluate(*graph);
+  } catch (const Error&) {  // evaluation says why
+    return true;
+  }
+}
+
+bool can_evaluate(const Graph& graph) {
+  return std::ranges::all_of(graph.nodes(), [&](const Node& node) {
+    const auto infos = graph.operand_infos(node.operands);
+    const auto untyped = [](const Info* info) { return info != nullptr && info->type.dtype == DType::Unknown; };
     return node.op != nullptr &&
-           satura::can_evaluate(*node.op, node.attributes, span_of(graph->operand_infos(node.operands)));
+           (std::ranges::any_of(infos, untyped) || can_evaluate(*node.op, node.attributes, span_of(infos)));
   });
 }
 
 std::vector<Tensor> Meaning::evaluate(const Attributes& attributes, OperandInfos operands, size_t result_count) const {
-  const std::optional<Graph> graph = body(attributes, operands, result_count);
+  const auto graph = body(attributes, operands, result_count);
   if (!graph) misuse("has no meaning for these operands");
   Feeds feeds;
   for (size_t i = 0; i < operands.size(); ++i) {
@@ -40,7 +64,7 @@ std::vector<Tensor> Meaning::evaluate(const Attributes& attributes, OperandInfos
 }
 
 double Meaning::flops(const Attributes& attributes, OperandInfos operands) const {
-  std::optional<Graph> graph;
+  std::shared_ptr<const Graph> graph;
   try {
     graph = body(attributes, operands, 1);
   } catch (const Error&) {  // nominal sizes need not fit each other
@@ -63,13 +87,14 @@ ValueIds add_operands(Graph& body, OperandInfos operands) {
   ValueIds values;
   for (const Info* operand : operands) {
     const ValueId input = body.add_input(std::to_string(values.size()), operand != nullptr ? operand->type : Type());
-    const bool known = operand != nullptr && operand->value && operand->value.size() <= kModestOperand;
+    const bool known = operand != nullptr && operand->value;
     values.push_back(known ? body.add_constant(operand->value) : operand != nullptr ? input : kNoValue);
   }
   return values;
 }
 
-ValueIds splice(Graph& graph, const Graph& body, const ValueIds& operands) {
+ValueIds splice(Graph& graph, const Graph& body, const ValueIds& operands,
+                const std::function<ValueIds(const Node&, const ValueIds&)>& add_node) {
   std::vector<ValueId> copies(body.values().size(), kNoValue);
   for (size_t i = 0; i < std::min(operands.size(), body.inputs().size()); ++i) {
     copies[index_of(body.inputs()[i])] = operands[i];
@@ -77,14 +102,17 @@ ValueIds splice(Graph& graph, const Graph& body, const ValueIds& operands) {
   const auto copy_of = [&](ValueId id) {
     if (id == kNoValue) return id;
     ValueId& copy = copies[index_of(id)];
-    if (copy == kNoValue && body[id].kind == ValueKind::Constant) copy = graph.add_constant(body[id].info.value);
+    if (copy == kNoValue && body[id].kind == ValueKind::Constant) copy = graph.add_constant(body[id].info.value, body[id].name);
     return copy;
   };
   for (const Node& node : body.nodes()) {
     ValueIds read;
     for (const ValueId operand : node.operands) read.push_back(copy_of(operand));
-    const ValueIds results = graph.add_like(node, std::move(read));
-    for (size_t i = 0; i < results.size(); ++i) copies[index_of(node.results[i])] = results[i];
+    const ValueIds results = add_node ? add_node(node, read) : graph.add_like(node, std::move(read));
+    for (size_t i = 0; i < results.size(); ++i) {
+      copies[index_of(node.results[i])] = results[i];
+      if (graph[results[i]].name.empty()) graph.set_name(results[i], body[node.results[i]].name);
+    }
   }
   ValueIds outputs;
   for (const Output& output : body.outputs()) outputs.push_back(copy_of(output.value));

@@ -18,7 +18,7 @@ std::vector<Operator> assemble_table() {
   for (const auto family :
        {unary_operators, arithmetic_operators, logic_operators, bit_operators, source_operators, view_operators,
         layout_operators, joining_operators, slicing_operators, indexing_operators, reduction_operators,
-        normalization_operators, product_operators, convolution_operators, pool_operators, effect_operators}) {
+        selection_operators, fourier_operators, product_operators, convolution_operators, pool_operators, effect_operators}) {
     for (Operator& op : family()) all.push_back(std::move(op));
   }
   std::ranges::sort(all, {}, &Operator::name);
@@ -40,7 +40,9 @@ struct CaselessEqual {
 }  // namespace
 
 std::string_view Operator::op_type() const {
-  const std::string_view last = name.substr(name.rfind('.') + 1);
+  const bool qualified = name.starts_with(domain) && name.size() > domain.size() && name[domain.size()] == '.';
+  const std::string_view last = name.substr(qualified ? domain.size() + 1 : 0);
+  if (!is_standard(*this)) return last.substr(0, last.find(':'));  // which an overload follows
   const size_t dash = last.find_last_not_of("0123456789");
   return dash != std::string_view::npos && last[dash] == '-' ? last.substr(0, dash) : last;
 }

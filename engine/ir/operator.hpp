@@ -111,6 +111,8 @@ Resolved resolve(const Operator& op, Attributes attributes, OperandInfos operand
 
 // Whether `evaluate` can run this use: it has a reference evaluation, for these types and attributes.
 bool can_evaluate(const Operator& op, const Attributes& attributes, OperandInfos operands);
+// Whether a use on constants may be replaced by its result, if it has no side effect and is not disputed.
+bool can_fold(const Operator& op, const Attributes& attributes, OperandInfos operands);
 // Resolves and evaluates. A View shares its operand's elements. Throws Error.
 std::vector<Tensor> evaluate(const Operator& op, const Attributes& attributes, std::span<const Tensor> operands,
                              size_t result_count = 1);

@@ -17,7 +17,7 @@ class OperatorSet {
   // Throws Error, with a suggestion.
   const Operator& operator[](std::string_view name) const;
   // What a node of an ONNX model means, where the model imports its domain at `opset`. Null if there is none.
-  // Where a later opset widens an operator, both hold there, and this gives the wider: Gemm-29 rather than Gemm.
+  // Where an opset gave an operator a meaning of its own, this gives that: Gemm-29 or Softmax-1.
   const Operator* find(std::string_view domain, std::string_view op_type, int64_t opset) const;
   std::vector<std::string_view> names() const;
 

@@ -151,7 +151,7 @@ bool is_small(const Info& result) {
 bool is_foldable(const Operator& op, const Resolved& use, OperandInfos operands) {
   const std::optional<Shape>& shape = use.results[0].type.shape;
   return std::ranges::all_of(operands, is_modest) && std::all_of(use.results.begin(), use.results.end(), is_small) &&
-         can_evaluate(op, use.attributes, operands) && shape &&
+         can_fold(op, use.attributes, operands) && shape &&
          flops(op, use.attributes, operands, *shape) <= kModestWork;
 }
 
@@ -174,11 +174,24 @@ void work_out_elements(const Operator& op, OperandInfos operands, Resolved& use)
   misuse("cannot run on the types ({}) -> {}", types, to_string(use.results[0].type.dtype));
 }
 
+Resolved as_spelled(const Operator& op, Attributes attributes, Resolved use) {
+  complete_attributes(op, attributes);
+  use.attributes = std::move(attributes);
+  use.operands.clear();
+  for (Info& result : use.results) {
+    result = {std::move(result.type)};
+    if (result.type.shape) std::ranges::fill(*result.type.shape, kUnknownDim);
+    if (op.family == Family::View) result.type.shape.reset();
+  }
+  return use;
+}
+
 }  // namespace
 
 Resolved resolve(const Operator& op, Attributes attributes, OperandInfos operands, size_t result_count) {
   operands = without_trailing_omissions(operands);
-  Resolved use = naming_operator(op, [&] { return infer_use(op, std::move(attributes), operands, result_count); });
+  Resolved use = naming_operator(op, [&] { return infer_use(op, attributes, operands, result_count); });
+  if (use.disputed) return as_spelled(op, std::move(attributes), std::move(use));
   if (!op.folds) {
     for (Info& result : use.results) result = {std::move(result.type)};
   }
@@ -193,6 +206,10 @@ bool can_evaluate(const Operator& op, const Attributes& attributes, OperandInfos
   if (op.accepts != nullptr) return op.accepts(attributes, operands);
   return std::ranges::all_of(operands,
                              [](const Info* info) { return info == nullptr || size_of(info->type.dtype) != 0; });
+}
+
+bool can_fold(const Operator& op, const Attributes& attributes, OperandInfos operands) {
+  return op.folds && can_evaluate(op, attributes, operands);
 }
 
 std::vector<Tensor> evaluate(const Operator& op, const Attributes& attributes, std::span<const Tensor> operands,

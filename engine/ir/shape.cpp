@@ -9,17 +9,12 @@
 #include "engine/ir/error.hpp"
 #include "engine/ir/hash.hpp"
 #include "engine/ir/limits.hpp"
+#include "engine/ir/dims/polynomial.hpp"
 
 namespace satura {
 namespace {
 
-// A symbol's distance below kUnknownDim holds, from the low bits up: its number, whether it is named, and its cap.
-constexpr int64_t kNamedBit = int64_t{1} << 44;
-constexpr int64_t kCapUnit = kNamedBit * 2;
-constexpr int64_t kCaps = (int64_t{1} << 60) / kCapUnit;
-
-int64_t cap_of(Dim symbol) { return (kUnknownDim - symbol) / kCapUnit; }
-Dim uncapped(Dim symbol) { return symbol + cap_of(symbol) * kCapUnit; }
+constexpr int64_t kNamedBit = dims::kVariablesOfAKind;
 
 struct DimNames {
   std::mutex mutex;
@@ -31,21 +26,7 @@ DimNames& dim_names() {
   return names;
 }
 
-std::optional<Dim> broadcast_dim(Dim a, Dim b) {
-  if (a == b || b == 1) return a;
-  if (a == 1) return b;
-  if (!is_symbol(a)) return is_symbol(b) ? std::optional(a) : std::nullopt;
-  if (!is_symbol(b)) return b;
-  if (uncapped(a) == b) return b;
-  return uncapped(b) == a ? a : kUnknownDim;
-}
 
-std::string dim_text(Dim dim) {
-  if (!is_symbol(dim)) return std::to_string(dim);
-  const std::string name = dim_name(uncapped(dim));
-  if (name.empty()) return "?";
-  return cap_of(dim) == 0 ? name : fmt::format("min({}, {})", name, cap_of(dim));
-}
 
 }  // namespace
 
@@ -63,11 +44,6 @@ Dim anonymous_dim(uint64_t number) {
   return number < kNamedBit - 1 ? kUnknownDim - 1 - static_cast<int64_t>(number) : kUnknownDim;
 }
 
-Dim capped_dim(Dim dim, int64_t most) {
-  if (!is_symbol(dim)) return std::min(dim, most);
-  if (cap_of(dim) != 0) most = std::min(most, cap_of(dim));
-  return dim != kUnknownDim && most < kCaps ? uncapped(dim) - most * kCapUnit : kUnknownDim;
-}
 
 std::string dim_name(Dim dim) {
   DimNames& names = dim_names();
@@ -115,7 +91,7 @@ std::optional<Shape> broadcast(const Shape& a, const Shape& b) {
   Shape result = a.size() < b.size() ? b : a;
   for (size_t i = 0; i < shorter.size(); ++i) {
     Dim& dim = result[result.size() - shorter.size() + i];
-    const std::optional<Dim> both = broadcast_dim(dim, shorter[i]);
+    const std::optional<Dim> both = dims::broadcast(dim, shorter[i]);
     if (!both) return std::nullopt;
     dim = *both;
   }
@@ -130,7 +106,7 @@ Shape strides_of(const Shape& shape) {
 
 std::string to_string(const Shape& shape) {
   std::string text = "[";
-  for (size_t i = 0; i < shape.size(); ++i) text += (i == 0 ? "" : ", ") + dim_text(shape[i]);
+  for (size_t i = 0; i < shape.size(); ++i) text += (i == 0 ? "" : ", ") + dims::to_string(shape[i]);
   return text + "]";
 }
 

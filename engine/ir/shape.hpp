@@ -12,8 +12,9 @@ namespace satura {
 template <class T, size_t N>
 using SmallVector = boost::container::small_vector<T, N>;
 
-// A size, or a symbol for a size that is fixed only at run time. Symbols lie in a narrow band of negative numbers far
-// from those that Reshape and Slice give a meaning, so shape arithmetic can carry both in one list.
+// A size, or a symbol for one that is fixed only at run time: a variable, or an expression such as `past + new`.
+// Symbols lie in a band of negative numbers far from those that Reshape and Slice give a meaning, so shape arithmetic
+// can carry both in one list.
 using Dim = int64_t;
 using Shape = SmallVector<Dim, 4>;
 
@@ -25,8 +26,6 @@ constexpr bool is_symbol(Dim dim) { return dim <= kUnknownDim && dim > kUnknownD
 Dim named_dim(std::string_view name);
 // A symbol with an identity but no name. The caller hands out the numbers.
 Dim anonymous_dim(uint64_t number);
-// The lesser of `dim` and `most` >= 1, as a slice of a fixed table has it. It broadcasts with `dim` to `dim`.
-Dim capped_dim(Dim dim, int64_t most);
 // The name of a named symbol; otherwise empty.
 std::string dim_name(Dim dim);
 

@@ -7,6 +7,8 @@
 
 #include "engine/ir/copier.hpp"
 #include "engine/ir/error.hpp"
+#include "engine/ir/folding.hpp"
+#include "engine/ir/control_flow.hpp"
 
 namespace satura {
 namespace {
@@ -84,22 +86,57 @@ bool any_marked(const ValueIds& ids, const std::vector<bool>& marks) {
 }
 
 // For each value, whether its elements decide a shape.
-std::vector<bool> shape_deciding_values(const Graph& graph) {
-  const std::vector<bool> live = live_values(graph);
-  std::vector<bool> deciding(live.size());
+bool reads_only_type(const Node& node, size_t operand) {
+  return node.is("Shape") || node.is("Size") || (node.is("CastLike") && operand == 1);
+}
+
+// For each value, whether it is worked out without the graph's real work: no product, loop or side effect.
+std::vector<bool> simple_values(const Graph& graph) {
+  std::vector<bool> simple(graph.values().size(), true);
+  for (const Node& node : graph.nodes()) {
+    bool own = node.op != nullptr && !node.side_effect && node.op->family != Family::Product &&
+               control_flow_of(node.op) == nullptr;
+    for (size_t i = 0; i < node.operands.size(); ++i) {
+      own &= node.operands[i] == kNoValue || simple[index_of(node.operands[i])] || reads_only_type(node, i);
+    }
+    for (const ValueId result : node.results) simple[index_of(result)] = own;
+  }
+  return simple;
+}
+
+// Also marks the values from whose elements the marked ones are computed.
+void mark_sources(const Graph& graph, std::vector<bool>& marks) {
   for (size_t n = graph.nodes().size(); n-- > 0;) {
     const Node& node = graph.nodes()[n];
-    if (node.op == nullptr || !is_live(node, live)) continue;
-    const bool decides = any_marked(node.results, deciding) && !node.is("Shape") && !node.is("Size");
+    if (!any_marked(node.results, marks)) continue;
     for (size_t i = 0; i < node.operands.size(); ++i) {
-      const bool passed_on = decides && (i == 0 || !node.is("CastLike"));
-      const bool needed = passed_on || std::ranges::count(node.op->shape_operands, i) != 0;
-      if (needed && node.operands[i] != kNoValue) deciding[index_of(node.operands[i])] = true;
+      if (node.operands[i] != kNoValue && !reads_only_type(node, i)) marks[index_of(node.operands[i])] = true;
     }
   }
+}
+
+// For each value, whether it is simple and its elements decide a shape.
+std::vector<bool> shape_deciding_values(const Graph& graph) {
+  const std::vector<bool> live = live_values(graph);
+  const std::vector<bool> simple = simple_values(graph);
+  std::vector<bool> deciding(live.size());
+  for (const Node& node : graph.nodes()) {
+    if (node.op == nullptr || !is_live(node, live)) continue;
+    for (const size_t place : node.op->shape_operands) {
+      const ValueId id = place < node.operands.size() ? node.operands[place] : kNoValue;
+      if (id != kNoValue && simple[index_of(id)]) deciding[index_of(id)] = true;
+    }
+  }
+  mark_sources(graph, deciding);
   return deciding;
 }
 
+bool is_if(const Node& node) {
+  const ControlFlow* flow = control_flow_of(node.op);
+  return flow != nullptr && flow->kind() == ControlFlow::Kind::If;
+}
+
+// An If whose condition becomes known is replaced by its branch.
 class GraphEditor {
  public:
   GraphEditor(const Graph& from, const GraphEdits& edits)
@@ -139,27 +176,14 @@ class GraphEditor {
       for (Type& type : opaque->result_types) type = with_sizes(type, edits_.sizes);
       return to_.add_opaque(std::move(opaque), std::move(operands), node.side_effect);
     }
-    return evaluates_now(node, operands) ? add_evaluated(node, operands) : to_.add_like(node, std::move(operands));
-  }
-
-  // `resolve` folds only small operands, but a shape may also come from a large one, such as a mask's sum.
-  bool evaluates_now(const Node& node, const ValueIds& operands) const {
-    if (edits_.evaluated.empty() || node.op == nullptr || node.side_effect ||
-        !any_marked(node.results, edits_.evaluated))
-      return false;
-    const auto infos = to_.operand_infos(operands);
-    return std::all_of(infos.begin(), infos.end(), [](const Info* info) { return info == nullptr || info->value; }) &&
-           can_evaluate(*node.op, node.attributes, {infos.data(), infos.size()});
-  }
-
-  ValueIds add_evaluated(const Node& node, const ValueIds& operands) {
-    std::vector<Tensor> values;
-    for (const ValueId id : operands) values.push_back(id == kNoValue ? Tensor() : to_[id].info.value);
-    ValueIds results;
-    for (Tensor& result : evaluate(*node.op, node.attributes, values, node.results.size())) {
-      results.push_back(to_.add_constant(std::move(result)));
+    if (is_if(node) && to_[operands[0]].info.value) {
+      const auto infos = to_.operand_infos(operands);
+      const auto branch = node.op->meaning->body(node.attributes, {infos.data(), infos.size()}, node.results.size());
+      if (branch) return splice(to_, *branch, operands);
     }
-    return results;
+    // `resolve` folds only small operands, but a shape may also come from a large one, such as a mask's sum.
+    const bool wanted = !edits_.evaluated.empty() && any_marked(node.results, edits_.evaluated);
+    return wanted ? add_folded(to_, node, operands) : to_.add_like(node, std::move(operands));
   }
 
   const Graph& from_;
@@ -188,6 +212,21 @@ std::vector<bool> live_values(const Graph& graph) {
 }
 
 Graph without_dead_code(const Graph& graph) { return GraphEditor(graph, {.live = live_values(graph)}).copy(); }
+
+std::optional<Graph> with_branches_taken(const Graph& graph) {
+  if (std::ranges::none_of(graph.nodes(), is_if)) return std::nullopt;
+  std::vector<bool> varies;
+  for (const Value& value : graph.values()) varies.push_back(value.kind < ValueKind::Constant);
+  GraphEdits edits{.evaluated = std::vector<bool>(varies.size())};
+  for (const Node& node : graph.nodes()) {
+    if (is_if(node) && !varies[index_of(node.operands[0])]) edits.evaluated[index_of(node.operands[0])] = true;
+    const bool own = node.side_effect || any_marked(node.operands, varies);
+    for (const ValueId result : node.results) varies[index_of(result)] = own && !graph[result].info.value;
+  }
+  if (std::ranges::count(edits.evaluated, true) == 0) return std::nullopt;
+  mark_sources(graph, edits.evaluated);
+  return GraphEditor(graph, edits).copy();
+}
 
 Graph with_shapes(const Graph& graph, const InputShapes& shapes) {
   return GraphEditor(graph, {.shapes = shapes, .sizes = sizes_from(graph, shapes)}).copy();

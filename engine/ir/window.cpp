@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/ir/misuse.hpp"
+#include "engine/ir/dims.hpp"
 
 namespace satura {
 namespace {
@@ -75,12 +76,13 @@ Dim same_padding(const Window& window, size_t axis) {
 Dim slid_size(const Window& window, size_t axis, bool ceil_mode) {
   const Dim size = window.input[axis];
   const int64_t stride = window.strides[axis];
-  if (is_symbol(window.pads_begin[axis])) return kUnknownDim;
+  if (is_symbol(window.pads_begin[axis])) return dims::ceil_divide(size, stride);
   const int64_t growth = window.pads_begin[axis] + window.pads_end[axis] - window.extent(axis);
-  if (is_symbol(size)) return stride == 1 && growth == -1 ? size : kUnknownDim;
+  if (is_symbol(size) && ceil_mode && stride > 1) return kUnknownDim;
+  if (is_symbol(size)) return dims::floor_divide(dims::add(size, growth + stride), stride);
   const int64_t room = size + growth + (ceil_mode ? stride - 1 : 0);
   if (room < 0 && size == 0) return 0;
-  if (room < 0) {
+  if (room <= -stride) {
     misuse("needs a window that fits its padded input, but the spatial shape is {} and kernel_shape is {}",
            to_string(window.input), to_string(window.kernel));
   }
@@ -92,7 +94,7 @@ Dim slid_size(const Window& window, size_t axis, bool ceil_mode) {
 Dim spread_size(const Window& window, size_t axis) {
   const Dim size = window.input[axis];
   const int64_t growth = window.extent(axis) - window.pads_begin[axis] - window.pads_end[axis];
-  if (is_symbol(size)) return window.strides[axis] == 1 && growth == 1 ? size : kUnknownDim;
+  if (is_symbol(size)) return dims::add(dims::multiply(dims::subtract(size, 1), window.strides[axis]), growth);
   const int64_t spread = (size - 1) * window.strides[axis] + growth;
   if (spread < 0) misuse("has pads that leave a negative size, for the spatial shape {}", to_string(window.input));
   return spread;
@@ -116,6 +118,21 @@ Window window_of(const Attributes& attributes, const Shape& input) {
     window.output.push_back(slid_size(window, axis, ceil_mode));
   }
   return window;
+}
+
+bool is_disputed(const Attributes& attributes, const Window& window, bool is_pool) {
+  for (size_t axis = 0; axis < window.rank(); ++axis) {
+    const Dim size = window.input[axis];
+    const int64_t stride = window.strides[axis];
+    const int64_t extent = window.extent(axis);
+    if (is_same(auto_pad_of(attributes))) {
+      const int64_t last_step = is_symbol(size) || size % stride == 0 ? stride : size % stride;
+      if (extent + 1 < last_step || (is_pool && extent > window.kernel[axis])) return true;
+    } else if (size > 0 && size + window.pads_begin[axis] + window.pads_end[axis] < extent) {
+      if (attributes.find("ceil_mode") == nullptr || attributes.integer("ceil_mode") == 0) return true;
+    }
+  }
+  return false;
 }
 
 Window transposed_window_of(const Attributes& attributes, const Shape& input) {

@@ -24,7 +24,10 @@ struct Window {
 // Of a Conv or a pool whose attributes hold kernel_shape, as resolved ones do. `input` is the whole shape [N, C, ...].
 // Applies auto_pad and ceil_mode. Throws Error.
 Window window_of(const Attributes& attributes, const Shape& input);
-// Likewise of a ConvTranspose. Applies auto_pad, output_padding and output_shape.
+// Whether runtimes disagree on it. ONNX Runtime's SAME padding may be negative, and leaves out a pool's dilations. And
+// a window that is too large by less than a stride has one position or none, as a quotient is rounded.
+bool is_disputed(const Attributes& attributes, const Window& window, bool is_pool);
+// The window of a ConvTranspose. Applies auto_pad, output_padding and output_shape.
 Window transposed_window_of(const Attributes& attributes, const Shape& input);
 
 }  // namespace satura

@@ -1,6 +1,6 @@
 #include "frontends/api/optimize.hpp"
 
-#include "engine/facts/folding.hpp"
+#include "engine/ir/folding.hpp"
 #include "engine/ir/packing.hpp"
 #include "engine/ir/transform.hpp"
 #include "extract/tensor_extraction.hpp"

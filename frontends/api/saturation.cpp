@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/facts/folding.hpp"
+#include "engine/ir/folding.hpp"
 #include "extract/tensor_extraction.hpp"
 
 namespace satura {
@@ -56,6 +56,7 @@ void Saturation::keep_only_vectorized_form() {
   }
   for (const NodeId node : egraph.nodes()) {
     const bool chosen = choice[index_of(egraph.class_of(node))] == node;
+    if (chosen && tensors_->standing(node) == TensorEGraph::Standing::Grouped) continue;
     tensors_->set_standing(node, chosen ? TensorEGraph::Standing::Active : TensorEGraph::Standing::Retired);
   }
 }

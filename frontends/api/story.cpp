@@ -65,8 +65,10 @@ StoryJson left_sides_json(const Rule& rule) {
 
 StoryJson rules_json(const Options& options) {
   StoryJson rules = StoryJson::array();
-  for (const auto& rule : options.rules.rules()) {
-    if (rule->phase == Phase::Derivative) continue;
+  std::vector<std::shared_ptr<const Rule>> all(options.rules.rules().begin(), options.rules.rules().end());
+  all.insert(all.end(), options.rules.equations().begin(), options.rules.equations().end());
+  for (const auto& rule : all) {
+    if (rule->phase > Phase::Main) continue;
     rules.push_back({{"name", rule->name},
                      {"level", to_string(rule->level)},
                      {"phase", to_string(rule->phase)},

@@ -15,14 +15,14 @@ constexpr size_t kTermsToRetire = 16;
 
 bool rewrites_once(Phase phase) { return phase == Phase::Flatten || phase == Phase::Lift; }
 
-// Rounding is free only in float32, and only where no reader would magnify it.
+
+}  // namespace
+
 bool admits(const TensorEGraph& tensors, ClassId id, MathLevel level) {
   const DType dtype = tensors.facts(id).type().dtype;
   return level == MathLevel::Exact ||
          (is_computable(dtype) && !(is_float(dtype) && tensors.watch(id) == Watch::Exactly));
 }
-
-}  // namespace
 
 std::vector<std::string> refusal_reasons(const Rule& rule) {
   std::vector<std::string> reasons = {"an attribute, a literal or a repeat differs, or the match is in a constant",
@@ -36,43 +36,51 @@ std::vector<std::string> refusal_reasons(const Rule& rule) {
 
 BoundForm::BoundForm(const Rule& rule, const RuleForm& form, TensorEGraph& tensors, std::shared_ptr<Likeness> likeness)
     : rule_(rule), form_(form), tensors_(tensors), likeness_(std::move(likeness)) {
-  for (const TensorPattern& left : form.left) pattern_.add_root(roots_.emplace_back(lower(left)).id);
+  for (const TensorPattern& left : form.left) pattern_.add_root(roots_.emplace_back(lower(left)).value);
 }
 
 BoundForm::Anchor BoundForm::lower(const TensorPattern& part) {
+  Anchor anchor = lower_node(part);
+  anchor.value = part.result ? pattern_.node(OpId{static_cast<uint32_t>(NodeKind::Result)}, {anchor.id}, part.result) : anchor.id;
+  names_border_ |= part.op != nullptr && !part.op->folds;
+  return anchor;
+}
+
+BoundForm::Anchor BoundForm::lower_node(const TensorPattern& part) {
   if (part.op == nullptr) {
     return {&part, pattern_.variable(part.slot ? *part.slot : form_.variables.size() + literals_++)};
   }
+  const OpId op = tensors_.op_id(*part.op, part.result ? NodeKind::Tuple : NodeKind::Operator);
   if (part.repeat_count() > 0 || part.kind == TensorPattern::Kind::Element) {
     for (const TensorPattern& operand : part.operands) incremental_ &= operand.op == nullptr;
     // Whether two operands are alike depends on the nodes in their classes.
     incremental_ &= part.repeat_count() < 2;
-    return {&part, pattern_.any_arity(tensors_.op_id(*part.op))};
+    return {&part, pattern_.any_arity(op)};
   }
   Anchor anchor{&part};
   std::vector<PatternId> ids;
   ids.reserve(part.operands.size());
-  for (const TensorPattern& operand : part.operands) ids.push_back(anchor.operands.emplace_back(lower(operand)).id);
-  anchor.id = pattern_.node(tensors_.op_id(*part.op), std::move(ids));
+  for (const TensorPattern& operand : part.operands) ids.push_back(anchor.operands.emplace_back(lower(operand)).value);
+  anchor.id = pattern_.node(op, std::move(ids));
   return anchor;
 }
 
 // Repeats come last, since they may use variables that the rest of the pattern binds.
 bool BoundForm::bind(const Match& match, Bindings& bindings, Application& application) const {
-  Binder binder(tensors_, *likeness_, bindings, rule_.phase != Phase::Share);
+  Binder binder(tensors_, *likeness_, bindings, rule_.phase != Phase::Share, names_border_);
   SmallVector<std::pair<const Anchor*, NodeId>, 8> pending;
   SmallVector<const Anchor*, 2> with_repeats;
   for (const Anchor& root : roots_) pending.emplace_back(&root, kNoNode);
   while (!pending.empty()) {
     const auto [anchor, parent] = pending.back();
     pending.pop_back();
-    const ClassId id = match.class_of(anchor->id);
+    const ClassId id = match.class_of(anchor->value);
     if (anchor->part->op == nullptr) {
       if (!binder.bind_leaf(*anchor->part, id, parent)) return false;
       continue;
     }
     if (parent != kNoNode && tensors_.facts(id).is_constant()) return false;
-    if (!binder.bind_head(*anchor->part, match.node(anchor->id))) return false;
+    if (!binder.bind_head(*anchor->part, match.node(anchor->id), id)) return false;
     if (anchor->part->repeat_count() > 0) with_repeats.push_back(anchor);
     for (const Anchor& operand : anchor->operands) pending.emplace_back(&operand, match.node(anchor->id));
   }

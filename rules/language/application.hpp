@@ -22,6 +22,10 @@ struct Application {
   std::vector<NodeId> premises;  // as in Outcome
 };
 
+// Whether a rule of this level may rewrite the class. Rounding is free only in float32, and only where no reader would
+// magnify it.
+bool admits(const TensorEGraph& tensors, ClassId id, MathLevel level);
+
 // Why a rule may refuse a match, in the order in which it asks. Reports count refusals by these indices.
 std::vector<std::string> refusal_reasons(const Rule& rule);
 
@@ -44,9 +48,11 @@ class BoundForm {
     const TensorPattern* part;
     PatternId id;
     std::vector<Anchor> operands;
+    PatternId value;  // `id` itself, or a result of it
   };
 
   Anchor lower(const TensorPattern& part);
+  Anchor lower_node(const TensorPattern& part);
   bool bind(const Match& match, Bindings& bindings, Application& application) const;
   void conclude(std::span<const ClassId> selves, Bindings& bindings, Application& application) const;
 
@@ -58,6 +64,7 @@ class BoundForm {
   std::vector<Anchor> roots_;
   uint32_t literals_ = 0;
   bool incremental_ = true;
+  bool names_border_ = false;  // of a quantized group
 };
 
 }  // namespace satura

@@ -18,7 +18,8 @@ void Binder::undo_to(size_t mark) {
 
 // No rule looks inside a constant. Nor may one read axes that could not be normalized for want of a rank.
 bool Binder::is_matchable(NodeId node) const {
-  if (only_active_ && tensors_.standing(node) != TensorEGraph::Standing::Active) return false;
+  using enum TensorEGraph::Standing;
+  if (only_active_ && tensors_.standing(node) != Active && !(enters_groups_ && tensors_.standing(node) == Grouped)) return false;
   const auto children = egraph_.children(node);
   const auto constant = [&](ClassId id) { return tensors_.is_omitted(id) || tensors_.facts(id).is_constant(); };
   const NodeId definition = tensors_.definition(egraph_.class_of(node));
@@ -27,7 +28,8 @@ bool Binder::is_matchable(NodeId node) const {
   }
   const Operator& op = *tensors_.op(node);
   const bool has_axes = op.family != Family::Elementwise && !(op.attributes.empty() && op.shape_operands.empty());
-  return !has_axes || children.empty() || tensors_.facts(children[0]).type().shape.has_value();
+  const bool states_rank = tensors_.attributes(node).find("perm") != nullptr || tensors_.attributes(node).find("kernel_shape") != nullptr;
+  return !has_axes || states_rank || children.empty() || tensors_.facts(children[0]).type().shape.has_value();
 }
 
 // A literal 0 is +0 and -0 is -0, as an exact rule needs; `(splat ?z 0)` takes either.
@@ -65,7 +67,7 @@ bool Binder::has_attributes(const TensorPattern& pattern, NodeId node) const {
   const auto operands = tensors_.operand_facts(node);
   const auto infos = infos_of({operands.data(), operands.size()});
   try {
-    return resolve(*pattern.op, std::move(stated), {infos.data(), infos.size()}).attributes == actual;
+    return resolve(*pattern.op, std::move(stated), {infos.data(), infos.size()}, tensors_.result_count(node)).attributes == actual;
   } catch (const Error&) {
     return false;
   }
@@ -76,7 +78,7 @@ bool Binder::bind_leaf(const TensorPattern& pattern, ClassId id, NodeId parent) 
   return unify(*pattern.slot, Term{egraph_.find(id)});
 }
 
-bool Binder::bind_head(const TensorPattern& pattern, NodeId node) {
+bool Binder::bind_head(const TensorPattern& pattern, NodeId node, ClassId result) {
   if (!is_matchable(node) || !has_attributes(pattern, node)) return false;
   const Attributes& actual = tensors_.attributes(node);
   for (const AttributePattern& attribute : pattern.attributes) {
@@ -85,7 +87,7 @@ bool Binder::bind_head(const TensorPattern& pattern, NodeId node) {
       return false;
     }
   }
-  return !pattern.slot || unify(*pattern.slot, Term{egraph_.class_of(node)});
+  return !pattern.slot || unify(*pattern.slot, Term{pattern.result ? result : egraph_.class_of(node)});
 }
 
 bool Binder::bind_operands(const TensorPattern& pattern, NodeId node) {

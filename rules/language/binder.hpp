@@ -13,18 +13,19 @@ class Binder {
   // Called for each way to match. Returning true stops the search and keeps the bindings.
   using Found = std::function<bool()>;
 
-  // With `only_active`, superseded nodes do not match.
-  Binder(const TensorEGraph& tensors, Likeness& likeness, Bindings& bindings, bool only_active)
+  // With `only_active`, superseded nodes do not match, nor do grouped ones unless `enters_groups`.
+  Binder(const TensorEGraph& tensors, Likeness& likeness, Bindings& bindings, bool only_active, bool enters_groups = false)
       : tensors_(tensors),
         egraph_(tensors.egraph()),
         likeness_(likeness),
         bindings_(bindings),
-        only_active_(only_active) {}
+        only_active_(only_active),
+        enters_groups_(enters_groups) {}
 
   // Binds a variable, or checks a literal, that stands as an operand of `parent`.
   bool bind_leaf(const TensorPattern& pattern, ClassId id, NodeId parent);
-  // Checks the node itself, and binds its attributes and its name.
-  bool bind_head(const TensorPattern& pattern, NodeId node);
+  // Checks the node itself, and binds its attributes and its name. That of a tuple is for the `result`.
+  bool bind_head(const TensorPattern& pattern, NodeId node, ClassId result = kNoClass);
   // Binds the node's operands, in their order, taking the first way that they match.
   bool bind_operands(const TensorPattern& pattern, NodeId node);
   // The operands of the largest `flat` pattern that was bound.
@@ -64,6 +65,7 @@ class Binder {
   Likeness& likeness_;
   Bindings& bindings_;
   bool only_active_;
+  bool enters_groups_;
   std::vector<Slot> trail_;
   std::vector<NodeId> premises_;
   size_t flattened_terms_ = 0;

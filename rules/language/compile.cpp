@@ -7,17 +7,17 @@
 namespace satura {
 namespace {
 
-constexpr std::string_view kPhaseNames[] = {"@flatten", "@lift", "@share", "@main", "derivative"};
+constexpr std::string_view kPhaseNames[] = {"@flatten", "@lift", "@share", "@main", "derivative", "@fallback"};
 constexpr size_t kMostForms = 10'000;
 
 Phase phase_of(const RuleSyntax& syntax) {
   if (syntax.derivative) return Phase::Derivative;
   if (!syntax.phase) return Phase::Main;
-  for (const Phase phase : {Phase::Flatten, Phase::Lift, Phase::Share, Phase::Main}) {
+  for (const Phase phase : {Phase::Flatten, Phase::Lift, Phase::Share, Phase::Main, Phase::Fallback}) {
     if (syntax.phase->text == to_string(phase)) return phase;
   }
   throw error_at(syntax.phase->location,
-                 fmt::format("unknown phase {}; there are @flatten, @lift, @share and @main", syntax.phase->text));
+                 fmt::format("unknown phase {}; there are @flatten, @lift, @share, @main and @fallback", syntax.phase->text));
 }
 
 // Every way to give the `for` variables their values. A name that is defined as a list stands for its items.

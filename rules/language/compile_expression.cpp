@@ -109,10 +109,23 @@ Expression compile_scan(const SExpr& source, Scope& scope) {
   return with_body(std::move(scan), source.items[3], scope);
 }
 
+Expression compile_accumulate(const SExpr& source, Scope& scope) {
+  if (source.items.size() != 3 || !is_binding_list(source.items[1]) || source.items[1].items.size() < 4 ||
+      source.items[2].repeated) {
+    throw error_at(source.location, "expected (accumulate [?total first ?item list ...] next-total)");
+  }
+  Expression loop{.kind = Expression::Kind::Accumulate};
+  const std::vector<SExpr>& pairs = source.items[1].items;
+  for (size_t i = 1; i < pairs.size(); i += 2) loop.arguments.push_back(compile_expression(pairs[i], scope));
+  for (size_t i = 0; i < pairs.size(); i += 2) loop.locals.push_back(scope.bind_new(pairs[i]));
+  return with_body(std::move(loop), source.items[2], scope);
+}
+
 Expression compile_unrepeated(const SExpr& source, Scope& scope) {
   if (source.kind == SExpr::Kind::Call) {
     if (source.items[0].is_atom("let")) return compile_let(source, scope);
     if (source.items[0].is_atom("scan")) return compile_scan(source, scope);
+    if (source.items[0].is_atom("accumulate")) return compile_accumulate(source, scope);
     const Function* function = find_function(source.items[0].text);
     return function != nullptr ? compile_function(*function, source, scope) : compile_operator(source, scope);
   }

@@ -62,9 +62,24 @@ class PatternCompiler {
     return pattern;
   }
 
+  TensorPattern result(const SExpr& source) {
+    const Datum index = source.items.size() == 3 ? literal_of(source.items[1]) : Datum();
+    if (!index.is_integer() || index.integer() < 0 || source.items[2].kind != SExpr::Kind::Call || repeat_ != nullptr) {
+      throw error_at(source.location, "expected (result 0 (Op ...)), outside of any `...`");
+    }
+    TensorPattern pattern = node(source.items[2]);
+    if (pattern.result || pattern.op->max_results < 2 || std::cmp_greater_equal(index.integer(), std::min<size_t>(pattern.op->max_results, UINT32_MAX))) {
+      throw error_at(source.location, fmt::format("{} has no result {} among several", pattern.op->name, index.integer()));
+    }
+    pattern.result = index.integer();
+    return pattern;
+  }
+
   TensorPattern node(const SExpr& source) {
+    if (source.items[0].is_atom("result")) return result(source);
     const bool flat = source.items[0].is_atom("flat") && source.items.size() > 1;
     const OperatorCall call = operator_call(std::span(source.items).subspan(flat ? 1 : 0), scope_);
+    if (call.result_count != nullptr) throw error_at(source.location, "on a left side, write (result 0 (Op ...))");
     TensorPattern pattern{.kind = flat ? TensorPattern::Kind::Flat : TensorPattern::Kind::Node, .op = call.op};
     for (const SExpr* item : call.operands) pattern.operands.push_back(operand(*item));
     for (const auto& [spec, value] : call.attributes) pattern.attributes.push_back(attribute(spec, *value));

@@ -8,6 +8,7 @@
 #include "engine/ir/misuse.hpp"
 #include "rules/language/expansion.hpp"
 #include "rules/language/scope.hpp"
+#include "engine/ir/symbolic.hpp"
 
 namespace satura {
 namespace {
@@ -129,33 +130,62 @@ const Declaration::Compiled& Declaration::compiled() const {
   return compiled_;
 }
 
-std::optional<Graph> Declaration::body(const Attributes& attributes, OperandInfos operands, size_t result_count) const {
+std::optional<Graph> Declaration::make_body(const Attributes& attributes, OperandInfos operands, size_t result_count) const {
   Expansion expansion(*this, attributes, operands, result_count);
   expansion.normalize(nullptr);
   return expansion.graph();
 }
 
+bool Declaration::reads_value(size_t index, const Info& operand) const {
+  if (std::ranges::count(entry.shape_operands, index) > 0) return operand.value.size() <= kModestOperand;
+  return entry.folds && !is_float(operand.type.dtype) && operand.value.size() <= kSmallResult;
+}
+
 void Declaration::infer(OperandInfos operands, Resolved& use) const {
+  use = resolved_.find_or(outline(use.attributes, operands, use.results.size()), [&](OperandInfos outlined) {
+    if (!infer_from_body(outlined, use)) guess_types(outlined, use);
+    return use;
+  });
+}
+
+bool Declaration::infer_from_body(OperandInfos operands, Resolved& use) const {
   Expansion expansion(*this, use.attributes, operands, use.results.size());
   expansion.normalize(&use);
   const std::vector<Term> results = expansion.results();
-  if (results.empty()) return infer_shapes_alone(operands, use);
   for (size_t i = 0; i < results.size(); ++i) use.results[i] = expansion.info_of(results[i]);
+  return !results.empty();
 }
 
-// A number in the body has no type beside an operand of unknown type, but the shapes do not depend on that.
-void Declaration::infer_shapes_alone(OperandInfos operands, Resolved& use) const {
-  const auto is_untyped = [](const Info* info) { return info != nullptr && info->type.dtype == DType::Unknown; };
-  if (std::ranges::none_of(operands, is_untyped)) return;
-  const ChangedOperands typed(operands, [&](const Info& info) {
-    return is_untyped(&info) ? Info{{DType::Float32, info.type.shape}} : info;
-  });
-  try {
-    Resolved guess = use;
-    infer(typed.infos(), guess);
-    for (size_t i = 0; i < use.results.size(); ++i) use.results[i].type.shape = guess.results[i].type.shape;
-  } catch (const Error&) {  // another type may fit
-    return;
+// The body cannot be built without the operands' types and ranks. What holds for each that fits holds for the use.
+void Declaration::guess_types(OperandInfos operands, Resolved& use) const {
+  constexpr size_t kRanks[] = {4, 3, 2, 1, 5};
+  const auto any = [&](auto holds) { return std::ranges::any_of(operands, [&](const Info* info) { return info != nullptr && holds(info->type); }); };
+  const bool untyped = any([](const Type& type) { return type.dtype == DType::Unknown; });
+  const bool unranked = any([](const Type& type) { return !type.shape; });
+  std::vector<Resolved> guesses;
+  for (const DType dtype : {DType::Float32, DType::Float16, DType::Float64, DType::Int64, DType::Int32, DType::UInt8, DType::Int8}) {
+    for (const size_t rank : std::span(kRanks).first(unranked ? std::size(kRanks) : 1)) {
+      const ChangedOperands guessed(operands, [&](Info info) {
+        if (info.type.dtype == DType::Unknown) info.type.dtype = dtype;
+        if (!info.type.shape) info.type.shape = Shape(rank, kUnknownDim);
+        return info;
+      });
+      try {
+        if (Resolved guess = use; infer_from_body(guessed.infos(), guess)) {
+          guesses.push_back(std::move(guess));
+          break;
+        }
+      } catch (const Error&) {  // another may fit
+        continue;
+      }
+    }
+    if (!untyped) break;
+  }
+  for (size_t i = 0; i < use.results.size() && !guesses.empty(); ++i) {
+    const Type& first = guesses[0].results[i].type;
+    const auto agrees = [&](const Resolved& guess) { return guess.results[i].type.dtype == first.dtype; };
+    const bool settled = std::ranges::all_of(guesses, agrees);
+    use.results[i].type = {settled ? first.dtype : DType::Unknown, unranked ? std::nullopt : first.shape};
   }
 }
 

@@ -35,22 +35,26 @@ class Declaration : public Meaning {
   // Compiles the body on first use, since the library's name standard operators before there are any. Throws Error.
   const Compiled& compiled() const;
 
-  std::optional<Graph> body(const Attributes& attributes, OperandInfos operands, size_t result_count) const override;
   void infer(OperandInfos operands, Resolved& use) const override;
   std::vector<Tensor> evaluate(const Attributes& attributes, OperandInfos operands, size_t result_count) const override;
   std::vector<std::string> declarations() const override;
+  MathLevel level() const override { return signature_.level; }
 
   // Types for the operands with which the body is well-formed. Throws Error, with the place, if there are none.
   std::vector<DType> fitting_types() const;
 
  private:
-  void infer_shapes_alone(OperandInfos operands, Resolved& use) const;
+  std::optional<Graph> make_body(const Attributes& attributes, OperandInfos operands, size_t result_count) const override;
+  bool reads_value(size_t index, const Info& operand) const override;
+  bool infer_from_body(OperandInfos operands, Resolved& use) const;
+  void guess_types(OperandInfos operands, Resolved& use) const;
 
   DeclarationSyntax syntax_;
   Signature signature_;
   std::optional<OperatorSet> uses_;
   mutable std::once_flag compiling_;
   mutable Compiled compiled_;
+  UseCache<Resolved> resolved_;
 };
 
 // Null for any other operator.

@@ -97,7 +97,7 @@ class DependencyOrder {
 };
 
 void require_free_name(const SExpr& name, const Definitions& definitions) {
-  constexpr std::string_view kKeywords[] = {"as", "element", "flat", "let", "scan", "If", "Loop", "Scan"};
+  constexpr std::string_view kKeywords[] = {"as", "element", "flat", "let", "scan", "accumulate", "If", "Loop", "Scan"};
   const Operator* standard = find_operator(name.text);
   const char* taken = standard != nullptr                                      ? "a built-in operator"
                       : find_function(name.text) != nullptr                    ? "a built-in function"

@@ -66,6 +66,7 @@ Datum Evaluator::evaluate(const Expression& expression) {
     case Expression::Kind::Nothing: return environment_ != nullptr ? tensors_.omitted() : Datum();
     case Expression::Kind::Let: return evaluate_let(expression);
     case Expression::Kind::Scan: return located(expression.location, [&] { return evaluate_scan(expression); });
+    case Expression::Kind::Accumulate: return located(expression.location, [&] { return accumulate(expression); });
     default: return located(expression.location, [&] { return evaluate_call(expression); });
   }
 }
@@ -92,6 +93,21 @@ Datum Evaluator::evaluate_let(const Expression& let) {
   return evaluate(let.arguments.back());
 }
 
+Datum Evaluator::accumulate(const Expression& loop) {
+  Datum::List values;
+  for (size_t i = 0; i < loop.locals.size(); ++i) {
+    if (!append(loop.arguments[i], values)) return {};
+    if (i > 1 && values[i].list().size() != values[1].list().size()) return {};
+  }
+  Datum total = values[0];
+  for (size_t step = 0; step < values[1].list().size() && !total.failed(); ++step) {
+    bindings_[loop.locals[0]] = total;
+    for (size_t i = 1; i < values.size(); ++i) bindings_[loop.locals[i]] = values[i].list()[step];
+    total = evaluate(loop.arguments.back());
+  }
+  return total;
+}
+
 Datum Evaluator::evaluate_scan(const Expression& scan) {
   std::array<std::vector<Term>, 2> operands;  // the first states, and the sequences
   for (size_t i = 0; i < operands.size(); ++i) {
@@ -116,6 +132,10 @@ Datum Evaluator::evaluate_lazily(const Expression& call) {
   if (call.function->name == "if") {
     const Datum test = evaluate(call.arguments[0]);
     return test.failed() ? test : evaluate(call.arguments[test.truth() ? 1 : 2]);
+  }
+  if (call.function->name == "or-else") {
+    const Datum first = evaluate(call.arguments[0]);
+    return first.failed() ? evaluate(call.arguments[1]) : first;
   }
   const bool decisive = call.function->name == "or";
   Datum verdict = !decisive;

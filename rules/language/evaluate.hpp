@@ -38,6 +38,7 @@ class Evaluator {
   template <class Action>
   Datum unless_ill_formed(Action action) const;
   Datum evaluate_let(const Expression& let);
+  Datum accumulate(const Expression& loop);
   Datum evaluate_scan(const Expression& scan);
   std::optional<Attributes> attributes_of(const Expression& call);
   Datum evaluate_call(const Expression& call);

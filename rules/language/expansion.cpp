@@ -5,6 +5,7 @@
 #include "engine/facts/bodies.hpp"
 #include "engine/ir/misuse.hpp"
 #include "engine/ir/symbolic.hpp"
+#include "engine/ir/dims.hpp"
 
 namespace satura {
 namespace {
@@ -22,7 +23,8 @@ Expansion::Expansion(const Declaration& declaration, const Attributes& attribute
       tensors_(empty_egraph()),
       infos_(operands),
       result_count_(result_count),
-      values_(compiled_.slots) {
+      values_(compiled_.slots),
+      first_named_dim_(next_passing_dim) {
   for (const Info* operand : operands) operands_.push_back(stand_in_for(operand));
   Slot slot = compiled_.first_slot;
   for (const SExpr& variable : declaration.signature().operands) {
@@ -40,10 +42,9 @@ Expansion::Expansion(const Declaration& declaration, const Attributes& attribute
 
 Expansion::~Expansion() { next_passing_dim -= named_dims_; }
 
-// The elements of a large constant are left out: nothing in a body reads them, and its facts would take a pass.
 Term Expansion::stand_in_for(const Info* operand) {
   if (operand == nullptr) return tensors_.omitted();
-  if (operand->value && operand->value.size() <= kModestOperand) return TensorEGraph::draft(operand->value);
+  if (operand->value) return TensorEGraph::draft(operand->value);
   Info info{operand->type, {}, operand->dims};
   for (size_t axis = 0; info.type.shape && axis < info.type.shape->size(); ++axis) {
     if ((*info.type.shape)[axis] != kUnknownDim) continue;
@@ -156,15 +157,14 @@ std::optional<Graph> Expansion::graph() {
   return unnamed;
 }
 
-// A symbol that no operand had may derive from one that was named here, which means nothing outside.
+// A dimension that was named here means nothing outside.
 Info Expansion::info_of(const Term& result) const {
   Info info = tensors_.facts(result).info;
   if (named_dims_ == 0) return info;
-  const auto is_foreign = [&](Dim dim) {
-    return is_symbol(dim) && std::ranges::none_of(infos_, [&](const Info* operand) {
-             return operand != nullptr && operand->type.shape && std::ranges::count(*operand->type.shape, dim) > 0;
-           });
+  const auto is_named_here = [&](Dim variable) {
+    return variable <= anonymous_dim(first_named_dim_) && variable > anonymous_dim(first_named_dim_ + named_dims_);
   };
+  const auto is_foreign = [&](Dim dim) { return std::ranges::any_of(dims::variables(dim), is_named_here); };
   if (info.type.shape) std::ranges::replace_if(*info.type.shape, is_foreign, kUnknownDim);
   if (info.dims && std::ranges::any_of(*info.dims, is_foreign)) info.dims = nullptr;
   return info;

@@ -40,6 +40,7 @@ class Expansion : private Environment {
   size_t result_count_;
   std::vector<Term> operands_;
   std::vector<std::optional<Datum>> values_;  // by Slot; a `let` is worked out when it is first read
+  uint64_t first_named_dim_;
   uint64_t named_dims_ = 0;
 };
 

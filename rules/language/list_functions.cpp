@@ -5,6 +5,9 @@
 #include <numeric>
 
 #include "rules/language/functions.hpp"
+#include <sstream>
+#include <cctype>
+#include "engine/ir/error.hpp"
 
 namespace satura {
 namespace {
@@ -148,7 +151,56 @@ Datum all(const Arguments& arguments) {
   return std::all_of(truths.begin(), truths.end(), [](const Datum& truth) { return truth.truth(); });
 }
 
+// In lower case.
+Datum words(const Arguments& arguments) {
+  std::istringstream text(arguments[0].word());
+  List items;
+  for (std::string word; std::getline(text, word, ',');) {
+    for (char& letter : word) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    items.emplace_back(word);
+  }
+  return items;
+}
+
+// The labels of one term of an Einsum equation. A letter is its code, and the axes of an ellipsis count up to -1.
+std::optional<Shape> labels_of(std::string term, int64_t ellipsis) {
+  const size_t dots = term.find("...");
+  if (dots != std::string::npos) term.erase(dots, 3);
+  if (ellipsis < 0 || !std::ranges::all_of(term, [](unsigned char letter) { return std::isalpha(letter) != 0; })) return {};
+  Shape labels(term.begin(), term.end());
+  for (int64_t i = 1; dots != std::string::npos && i <= ellipsis; ++i) labels.insert(labels.begin() + static_cast<int64_t>(dots), -i);
+  return labels;
+}
+
+// For an equation and the ranks of its operands: the labels of each, and then those of the result.
+Datum subscripts(const Arguments& arguments) {
+  std::string equation = arguments[0].word();
+  std::erase(equation, ' ');
+  const size_t arrow = equation.find("->");
+  std::istringstream terms(equation.substr(0, arrow) + ",");
+  List lists;
+  std::map<int64_t, int> counts;
+  std::string term;
+  for (const int64_t rank : arguments[1].integers()) {
+    const bool read = static_cast<bool>(std::getline(terms, term, ','));
+    const auto labels = labels_of(term, rank - std::ranges::count_if(term, [](char letter) { return letter != '.'; }));
+    if (!read || !labels || std::ssize(*labels) != rank) throw Error("its equation does not fit its operands");
+    for (const int64_t label : *labels) ++counts[label];
+    lists.emplace_back(*labels);
+  }
+  std::optional<Shape> result = Shape();
+  for (const auto& [label, count] : counts) {
+    if (label < 0 || count == 1) result->push_back(label);
+  }
+  if (arrow != std::string::npos) result = labels_of(equation.substr(arrow + 2), counts.empty() ? 0 : std::max<int64_t>(-counts.begin()->first, 0));
+  if (!result || std::getline(terms, term, ',')) throw Error("its equation does not fit its operands");
+  lists.emplace_back(*result);
+  return lists;
+}
+
 constexpr Function kListFunctions[] = {
+    {"words", 1, 1, words},
+    {"subscripts", 2, 2, subscripts},
     {"count", 1, 1, [](const Arguments& a) { return Datum(int64_t{std::ssize(a[0].list())}); }},
     {"take", 2, 2, take},
     {"result", 2, 2, result_at},

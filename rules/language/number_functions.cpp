@@ -1,14 +1,31 @@
-// Logic, comparison and arithmetic. A symbolic dimension equals itself; any other question about it fails.
+// Logic, comparison and arithmetic. A question about symbolic dimensions fails unless it has one answer for all sizes.
 
 #include <cmath>
 #include <functional>
 
 #include "rules/language/functions.hpp"
+#include "engine/ir/dims.hpp"
 
 namespace satura {
 namespace {
 
 using Binary = Datum (*)(const Datum&, const Datum&);
+
+using OnSymbols = Datum (*)(Dim, Dim);
+
+template <std::optional<bool> (*kHolds)(Dim, Dim), bool kSwapped = false>
+Datum decided(Dim a, Dim b) {
+  const std::optional<bool> truth = kSwapped ? kHolds(b, a) : kHolds(a, b);
+  return truth ? Datum(*truth) : Datum();
+}
+
+template <auto kCombine>
+Datum symbolic(Dim a, Dim b) {
+  const Dim result = std::optional(kCombine(a, b)).value_or(kUnknownDim);
+  return result != kUnknownDim ? Datum(result) : Datum();
+}
+
+Datum undecided(Dim, Dim) { return {}; }
 
 Datum equal_data(const Datum& a, const Datum& b) {
   if (a.is_list() && b.is_list()) {
@@ -21,7 +38,7 @@ Datum equal_data(const Datum& a, const Datum& b) {
     }
     return verdict;
   }
-  if (a.is_symbol() || b.is_symbol()) return identical(a, b) && a.integer() != kUnknownDim ? Datum(true) : Datum();
+  if (a.is_symbol() || b.is_symbol()) return a.is_integer() && b.is_integer() ? decided<dims::equal>(a.integer(), b.integer()) : Datum();
   if (a.is_number() && b.is_number() && !(a.is_integer() && b.is_integer())) return a.number() == b.number();
   return identical(a, b);
 }
@@ -29,23 +46,26 @@ Datum equal_data(const Datum& a, const Datum& b) {
 Datum negation(const Datum& truth) { return truth.failed() ? truth : Datum(!truth.truth()); }
 
 // Lists are combined item by item, with each other or with a number.
-template <Binary combine>
+template <Binary combine, OnSymbols on_symbols>
 Datum itemwise(const Datum& a, const Datum& b) {
-  if (!a.is_list() && !b.is_list()) return a.is_symbol() || b.is_symbol() ? Datum() : combine(a, b);
+  if (!a.is_list() && !b.is_list()) {
+    if (!a.is_symbol() && !b.is_symbol()) return combine(a, b);
+    return a.is_integer() && b.is_integer() ? on_symbols(a.integer(), b.integer()) : Datum();
+  }
   if (a.is_list() && b.is_list() && a.list().size() != b.list().size()) return {};
   Datum::List results;
   for (size_t i = 0; i < (a.is_list() ? a : b).list().size(); ++i) {
-    results.push_back(itemwise<combine>(a.is_list() ? a.list()[i] : a, b.is_list() ? b.list()[i] : b));
+    results.push_back(itemwise<combine, on_symbols>(a.is_list() ? a.list()[i] : a, b.is_list() ? b.list()[i] : b));
     if (results.back().failed()) return {};
   }
   return results;
 }
 
-template <Binary combine>
+template <Binary combine, OnSymbols on_symbols = undecided>
 Datum folded(const Arguments& arguments) {
   Datum result = arguments[0];
   for (size_t i = 1; i < arguments.data.size() && !result.failed(); ++i) {
-    result = itemwise<combine>(result, arguments[i]);
+    result = itemwise<combine, on_symbols>(result, arguments[i]);
   }
   return result;
 }
@@ -94,6 +114,7 @@ Datum extreme(const Datum& a, const Datum& b) {
 }
 
 Datum near(const Arguments& arguments) {
+  if (arguments[0].is_symbol() || arguments[1].is_symbol()) return {};
   constexpr double kTolerance = 1e-5;
   return std::abs(arguments[0].number() - arguments[1].number()) <= kTolerance * std::abs(arguments[1].number());
 }
@@ -102,23 +123,24 @@ constexpr Function kNumberFunctions[] = {
     {"and", 1, Function::kMany, nullptr},
     {"or", 1, Function::kMany, nullptr},
     {"if", 3, 3, nullptr},
+    {"or-else", 2, 2, nullptr},
     {"not", 1, 1, [](const Arguments& a) { return negation(a[0]); }},
     {"=", 2, 2, [](const Arguments& a) { return equal_data(a[0], a[1]); }},
     {"!=", 2, 2, [](const Arguments& a) { return negation(equal_data(a[0], a[1])); }},
-    {"<", 2, 2, folded<compared<std::less<>>>},
-    {"<=", 2, 2, folded<compared<std::less_equal<>>>},
-    {">", 2, 2, folded<compared<std::greater<>>>},
-    {">=", 2, 2, folded<compared<std::greater_equal<>>>},
+    {"<", 2, 2, folded<compared<std::less<>>, decided<dims::less>>},
+    {"<=", 2, 2, folded<compared<std::less_equal<>>, decided<dims::less_equal>>},
+    {">", 2, 2, folded<compared<std::greater<>>, decided<dims::less, true>>},
+    {">=", 2, 2, folded<compared<std::greater_equal<>>, decided<dims::less_equal, true>>},
     {"near", 2, 2, near},
-    {"+", 1, Function::kMany, folded<computed<std::plus<>>>},
-    {"-", 2, Function::kMany, folded<computed<std::minus<>>>},
-    {"*", 1, Function::kMany, folded<computed<std::multiplies<>>>},
-    {"/", 2, 2, folded<exact_quotient>},
-    {"quotient", 2, 2, folded<floor_quotient>},
+    {"+", 1, Function::kMany, folded<computed<std::plus<>>, symbolic<dims::add>>},
+    {"-", 2, Function::kMany, folded<computed<std::minus<>>, symbolic<dims::subtract>>},
+    {"*", 1, Function::kMany, folded<computed<std::multiplies<>>, symbolic<dims::multiply>>},
+    {"/", 2, 2, folded<exact_quotient, symbolic<dims::exact_quotient>>},
+    {"quotient", 2, 2, folded<floor_quotient, symbolic<dims::floor_divide>>},
     {"remainder", 2, 2, folded<floor_remainder>},
     {"power", 2, 2, folded<power>},
-    {"min", 1, Function::kMany, folded<extreme<std::less<>>>},
-    {"max", 1, Function::kMany, folded<extreme<std::greater<>>>},
+    {"min", 1, Function::kMany, folded<extreme<std::less<>>, symbolic<dims::min>>},
+    {"max", 1, Function::kMany, folded<extreme<std::greater<>>, symbolic<dims::max>>},
 };
 
 }  // namespace

@@ -49,7 +49,7 @@ class PropertyReader {
     if (source.kind != SExpr::Kind::Call) return {true, true};
     const std::string& head = source.items[0].text;
     const std::span<const SExpr> rest = std::span(source.items).subspan(1);
-    if ((head == "let" || head == "scan") && !rest.empty()) return of_binder(head, rest);
+    if ((head == "let" || head == "scan" || head == "accumulate") && !rest.empty()) return of_binder(head, rest);
     if (find_function(head) != nullptr) return of_function(head, rest);
     const Operator* op = lookup_(head);
     return op != nullptr ? of_operator(*op, rest) : Summary();
@@ -81,25 +81,29 @@ class PropertyReader {
     return head == "let" ? summary_of(rest.back()) : Summary{.read = read_by(summaries_of(rest))};
   }
 
-  Summary of_choice(std::span<const SExpr> items, std::span<const Summary> parts) {
-    const Summary& a = parts[1];
-    const Summary& b = parts[2];
-    const bool fixed = parts[0].scalar;
+  static Summary either_of(const Summary& a, const Summary& b, bool fixed) {
     Summary either{fixed && a.scalar && b.scalar, fixed && a.elementwise && b.elementwise, a.moved && b.moved,
                    a.viewed && b.viewed};
-    either.read = read_by(parts);
-    OperandSet otherwise = b.broadcast;
+    either.read = read_by(std::array{a, b});
+    std::ranges::set_intersection(a.broadcast, b.broadcast, std::inserter(either.broadcast, either.broadcast.end()));
+    return either;
+  }
+
+  Summary of_choice(std::span<const SExpr> items, std::vector<Summary> parts) {
     const std::vector<SExpr>& test = items[0].items;
-    if (test.size() == 2 && test[0].is_atom("given")) otherwise.merge(summary_of(test[1]).broadcast);
-    std::ranges::set_intersection(a.broadcast, otherwise, std::inserter(either.broadcast, either.broadcast.end()));
+    if (test.size() == 2 && test[0].is_atom("given")) parts[2].broadcast.merge(summary_of(test[1]).broadcast);
+    Summary either = either_of(parts[1], parts[2], parts[0].scalar);
+    either.read.merge(parts[0].read);
     return either;
   }
 
   Summary of_function(std::string_view name, std::span<const SExpr> items) {
     std::vector<Summary> parts = summaries_of(items);
     if (name == "if" && parts.size() == 3) return of_choice(items, parts);
+    if (name == "or-else" && parts.size() == 2) return either_of(parts[0], parts[1], true);
     if (is_among(name, {"shape", "rank", "size"})) return {};
-    if (is_among(name, {"dtype", "float", "integer", "given"})) return {true, true};
+    if (is_among(name, {"dtype", "float", "floating", "integer", "given"})) return {true, true};
+    if (name == "cast" && parts.size() == 2) return parts[0];
     if (name == "count" && items.size() == 1 && operands_.contains(plain(items[0]))) return {true, true};
     if (name == "like" && !parts.empty()) return {.elementwise = parts[0].scalar, .read = parts[0].read};
     if (name == "fold" && parts.size() == 2) {
@@ -107,7 +111,7 @@ class PropertyReader {
       return op != nullptr ? of_operator(*op, items.subspan(1)) : Summary();
     }
     Summary result{.read = read_by(parts)};
-    if (is_among(name, {"ints", "floats", "value", "splat"})) shape_operands.insert(result.read.begin(), result.read.end());
+    if (is_among(name, {"ints", "floats", "value", "splat", "identity"})) shape_operands.insert(result.read.begin(), result.read.end());
     if (is_among(name, {"reshape", "expand"}) && !parts.empty()) {
       result.moved = parts[0].moved;
       result.viewed = name == "reshape" && parts[0].viewed;
@@ -162,6 +166,9 @@ void derive_properties(const DeclarationSyntax& syntax, const Signature& signatu
   PropertyReader reader(signature, lookup, entry);
   for (const DeclarationClause& clause : syntax.clauses) {
     if (clause.kind == DeclarationClause::Kind::Let) reader.bind(clause.subject, clause.expression);
+  }
+  for (const DeclarationClause& clause : syntax.clauses) {
+    if (clause.kind != DeclarationClause::Kind::Let) reader.summary_of(clause.expression);
   }
   Summary last;
   for (const SExpr& result : syntax.results) last = reader.summary_of(result);

@@ -43,6 +43,7 @@ struct TensorPattern {
   bool repeated = false;
   std::vector<Slot> sequences;  // of a repeated pattern: the variables that bind one value a repeat
   std::vector<Slot> shared;     // and those written `?!x`
+  std::optional<uint32_t> result;  // of (result i (Op ...)), which matches a node with several
 
   size_t repeat_count() const;
 };
@@ -58,6 +59,7 @@ struct Expression {
     Nothing,
     Let,   // the arguments are the values of the `locals`, and then the body
     Scan,  // the arguments are three lists: first states, sequences, and the body. The `locals` are states, then rows
+    Accumulate,  // the arguments are the first value, a list for each item, and the body
   };
 
   Kind kind = Kind::Literal;
@@ -83,7 +85,8 @@ struct Condition {
 
 // When a rule runs. The first three turn scalars into tensors, and in the first two of them a node is rewritten only
 // once, by the first rule that accepts it.
-enum class Phase : uint8_t { Flatten, Lift, Share, Main, Derivative };
+// A fallback is never saturated with: it spells a node in another way, where the first will not do.
+enum class Phase : uint8_t { Flatten, Lift, Share, Main, Derivative, Fallback };
 std::string_view to_string(Phase phase);
 
 // One direction of a rule, for one choice of its `for` variables.

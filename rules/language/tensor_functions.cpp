@@ -39,6 +39,17 @@ Datum dims_in(const Shape& shape) { return Datum(shape); }
 Datum rank_in(const Shape& shape) { return static_cast<int64_t>(shape.size()); }
 Datum size_in(const Shape& shape) { return is_static(shape) ? Datum(element_count(shape)) : Datum(); }
 
+Datum floating(const Arguments& arguments) {
+  const DType dtype = arguments.facts(0).type().dtype;
+  return dtype != DType::Unknown ? Datum(is_float(dtype)) : Datum();
+}
+
+Datum cast(const Arguments& arguments) {
+  const int64_t to = arguments[1].integer();
+  if (static_cast<int64_t>(arguments.facts(0).type().dtype) == to) return arguments[0];
+  return arguments.tensors.draft(operator_named("Cast"), {{"to", to}}, {arguments[0].term()});
+}
+
 Datum dtype_code(const Arguments& arguments) {
   const DType dtype = arguments.facts(0).type().dtype;
   return dtype != DType::Unknown ? Datum(static_cast<int64_t>(dtype)) : Datum();
@@ -165,6 +176,7 @@ constexpr Function kTensorFunctions[] = {
     {"size", 1, 1, from_shape<size_in>},
     {"dtype", 1, 1, dtype_code},
     {"float", 1, Function::kMany, each_is<is_float_tensor>},
+    {"floating", 1, 1, floating},
     {"integer", 1, Function::kMany, each_is<is_integer_tensor>},
     {"const", 1, Function::kMany, each_is<is_constant_tensor>},
     {"input-dependent", 1, Function::kMany, each_is<is_input_dependent>},
@@ -182,6 +194,7 @@ constexpr Function kTensorFunctions[] = {
     {"reshape", 2, 2, reshape},
     {"expand", 2, 2, expand},
     {"along", 3, 3, along},
+    {"cast", 2, 2, cast},
     {"like", 2, 2, like},
     {"eye", 1, 1, eye},
     {"fold", 2, 2, fold},

@@ -1,4 +1,4 @@
-#include "engine/facts/folding.hpp"
+#include "engine/ir/folding.hpp"
 
 #include <doctest/doctest.h>
 

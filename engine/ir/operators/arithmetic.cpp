@@ -2,6 +2,8 @@
 #include <utility>
 
 #include "engine/ir/operators/elementwise.hpp"
+#include "engine/ir/dims.hpp"
+#include <numeric>
 
 namespace satura::table {
 namespace {
@@ -42,39 +44,29 @@ Base power(Base base, Exponent exponent) {
   }
 }
 
-// `Function` on two numbers; else the one operand, if the other is neutral on its side.
-template <class Function, int kNeutral, bool kCommutes>
+// `Function` on two numbers, and `kOnSymbols` otherwise.
+template <class Function, Dim (*kOnSymbols)(Dim, Dim)>
 Dim symbol_arithmetic(Elements x) {
-  if (x[1] == kNeutral) return x[0];
-  if (x[0] == kNeutral && kCommutes) return x[1];
-  if (is_symbol(x[0]) || is_symbol(x[1])) return kUnknownDim;
+  if (is_symbol(x[0]) || is_symbol(x[1])) return kOnSymbols(x[0], x[1]);
   const Dim number = Function{}(x[0], x[1]);
   return is_symbol(number) ? kUnknownDim : number;
 }
 
-template <int kNeutral, bool kCommutes, int kWork = 1, class Function>
+template <Dim (*kCombine)(Dim, Dim)>
+Dim combined_symbols(Elements x) {
+  return std::accumulate(x.begin() + 1, x.end(), x[0], kCombine);
+}
+
+template <Dim (*kOnSymbols)(Dim, Dim), bool kCommutes, int kWork = 1, class Function>
 Operator basic_arithmetic(std::string_view name, Function) {
   return binary({.name = name,
                  .commutative = kCommutes,
                  .infer = infer_broadcast<Types::Number>,
                  .evaluate = evaluate_pairs<Function>,
                  .work = fixed_work<kWork>,
-                 .on_symbols = symbol_arithmetic<Function, kNeutral, kCommutes>});
+                 .on_symbols = symbol_arithmetic<Function, kOnSymbols>});
 }
 
-template <Types kAllowed>
-Operator variadic(std::string_view name, decltype(Operator::evaluate) evaluate) {
-  const auto work = [](const Attributes&, OperandInfos operands, const Shape&) {
-    return static_cast<double>(operands.size() - 1);
-  };
-  return {.name = name,
-          .family = Family::Elementwise,
-          .max_operands = Operator::kAny,
-          .commutative = true,
-          .infer = infer_broadcast<kAllowed>,
-          .evaluate = evaluate,
-          .work = work};
-}
 
 template <bool kLargest>
 void keep_extreme(Tensor& result, const Tensor& operand) {
@@ -90,14 +82,19 @@ void evaluate_extreme(const Attributes&, Operands operands, Results results) {
   for (const Tensor& operand : operands.subspan(1)) keep_extreme<kLargest>(results[0], operand);
 }
 
-template <bool kMean>
-void evaluate_total(const Attributes&, Operands operands, Results results) {
-  Tensor total = Tensor::filled(DType::Float64, results[0].shape(), -0.0);
-  for (const Tensor& operand : operands)
-    map_pairs<double, double>(total, operand.cast(DType::Float64), total, std::plus<double>());
-  const double count = kMean ? static_cast<double>(operands.size()) : 1;
-  for (double& sum : total.mutable_values<double>()) sum /= count;
-  convert_elements(total, results[0]);
+template <bool kLargest>
+Operator extreme(std::string_view name) {
+  const auto work = [](const Attributes&, OperandInfos operands, const Shape&) {
+    return static_cast<double>(operands.size() - 1);
+  };
+  return {.name = name,
+          .family = Family::Elementwise,
+          .max_operands = Operator::kAny,
+          .commutative = true,
+          .infer = infer_broadcast<Types::Number>,
+          .evaluate = evaluate_extreme<kLargest>,
+          .work = work,
+          .on_symbols = kLargest ? combined_symbols<dims::max> : combined_symbols<dims::min>};
 }
 
 void infer_mod(OperandInfos operands, Resolved& use) {
@@ -126,14 +123,7 @@ void evaluate_pow(const Attributes&, Operands operands, Results results) {
   });
 }
 
-void infer_prelu(OperandInfos operands, Resolved& use) {
-  infer_like_first<Types::Number>(operands, use);
-  if (const Shape* shape = shape_of(operands[0])) require_broadcasts_to(operands[1], *shape, "a slope");
-}
 
-constexpr auto kLeak = [](auto x, auto slope) {
-  return std::less<decltype(x)>()(x, 0) ? arithmetic::multiply(x, slope) : x;
-};
 
 void infer_clip(OperandInfos operands, Resolved& use) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -154,14 +144,12 @@ void evaluate_clip(const Attributes&, Operands operands, Results results) {
 
 std::vector<Operator> arithmetic_operators() {
   return {
-      basic_arithmetic<0, true>("Add", [](auto a, auto b) { return arithmetic::add(a, b); }),
-      basic_arithmetic<0, false>("Sub", [](auto a, auto b) { return arithmetic::subtract(a, b); }),
-      basic_arithmetic<1, true>("Mul", [](auto a, auto b) { return arithmetic::multiply(a, b); }),
-      basic_arithmetic<1, false, 4>("Div", [](auto a, auto b) { return quotient(a, b); }),
-      variadic<Types::Number>("Max", evaluate_extreme<true>),
-      variadic<Types::Number>("Min", evaluate_extreme<false>),
-      variadic<Types::Float>("Sum", evaluate_total<false>),
-      variadic<Types::Float>("Mean", evaluate_total<true>),
+      basic_arithmetic<dims::add, true>("Add", [](auto a, auto b) { return arithmetic::add(a, b); }),
+      basic_arithmetic<dims::subtract, false>("Sub", [](auto a, auto b) { return arithmetic::subtract(a, b); }),
+      basic_arithmetic<dims::multiply, true>("Mul", [](auto a, auto b) { return arithmetic::multiply(a, b); }),
+      basic_arithmetic<dims::truncating_divide, false, 4>("Div", [](auto a, auto b) { return quotient(a, b); }),
+      extreme<true>("Max"),
+      extreme<false>("Min"),
       binary({.name = "Mod",
               .attributes = {with_default("fmod", 0)},
               .infer = infer_mod,
@@ -169,8 +157,6 @@ std::vector<Operator> arithmetic_operators() {
               .work = fixed_work<8>,
               .since = 10}),
       binary({.name = "Pow", .infer = infer_pow, .evaluate = evaluate_pow, .work = fixed_work<32>}),
-      binary(
-          {.name = "PRelu", .infer = infer_prelu, .evaluate = evaluate_pairs<decltype(kLeak)>, .work = fixed_work<2>}),
       {.name = "Clip",
        .family = Family::Elementwise,
        .max_operands = 3,

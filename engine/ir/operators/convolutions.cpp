@@ -62,6 +62,7 @@ void infer_convolution(OperandInfos operands, Resolved& use) {
   Shape spatial = unknown_dims(input.size() - 2);
   if (settle_kernel(weights, use.attributes)) {
     const Window window = kTransposed ? transposed_window_of(use.attributes, input) : window_of(use.attributes, input);
+    use.disputed = !kTransposed && is_disputed(use.attributes, window, false);
     kTransposed ? state_transposed_window(window, use.attributes) : state_window(window, use.attributes);
     spatial = window.output;
   }

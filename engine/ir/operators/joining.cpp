@@ -1,6 +1,7 @@
 // Operators that put tensors together along an axis, and their inverses.
 #include "engine/ir/limits.hpp"
 #include "engine/ir/operators/support.hpp"
+#include "engine/ir/dims.hpp"
 
 namespace satura::table {
 namespace {
@@ -27,13 +28,31 @@ std::optional<Shape> shared_shape(OperandInfos operands, std::optional<int64_t> 
   return shared;
 }
 
+// Without the operands that are empty and do not fit the others. ONNX Runtime skips those, as PyTorch does.
+SmallVector<const Info*, 4> fitting_parts(OperandInfos operands, int64_t axis) {
+  SmallVector<const Info*, 4> parts(operands.begin(), operands.end());
+  const auto is_empty = [](const Info* part) { return shape_of(part) != nullptr && contains(*shape_of(part), 0); };
+  const auto full = std::ranges::find_if_not(operands, is_empty);
+  const Shape* model = full != operands.end() ? shape_of(*full) : nullptr;
+  const auto is_misfit = [&](const Info* part) {
+    if (model == nullptr || !is_empty(part) || shape_of(part)->size() != model->size()) return false;
+    Shape shape = *shape_of(part);
+    shape[normal_axis(axis, shape.size())] = kUnknownDim;
+    return !compatible_shape(shape, *model);
+  };
+  parts.erase(std::remove_if(parts.begin(), parts.end(), is_misfit), parts.end());
+  return parts;
+}
+
 void infer_concat(OperandInfos operands, Resolved& use) {
+  const auto parts = fitting_parts(operands, use.attributes.integer("axis"));
+  use.disputed = parts.size() < operands.size();
   Type& type = use.results[0].type;
-  type = {common_type(operands, Types::Any), shared_shape(operands, use.attributes.integer("axis"))};
+  type = {common_type(operands, Types::Any), shared_shape({parts.data(), parts.size()}, use.attributes.integer("axis"))};
   if (!type.shape) return;
   const size_t axis = normalize_axis(use, type.shape->size());
   Dim length = 0;
-  for (const Info* operand : operands) {
+  for (const Info* operand : parts) {
     const Shape* shape = shape_of(operand);
     length = dim_sum(length, shape != nullptr ? (*shape)[axis] : kUnknownDim);
   }
@@ -44,6 +63,7 @@ void evaluate_concat(const Attributes& attributes, Operands operands, Results re
   const int64_t axis = attributes.integer("axis");
   Layout target{strides_of(results[0].shape())};
   for (const Tensor& part : operands) {
+    if (part.size() == 0) continue;
     copy_block(part.shape(), part, {strides_of(part.shape())}, results[0], target);
     target.offset += part.shape()[axis] * target.strides[axis];
   }
@@ -51,7 +71,11 @@ void evaluate_concat(const Attributes& attributes, Operands operands, Results re
 
 // Equal parts, of which the last may be smaller.
 Shape even_sizes(Dim length, int64_t parts) {
-  if (is_symbol(length)) return Shape(parts, parts == 1 ? length : kUnknownDim);
+  if (is_symbol(length)) {
+    Shape sizes(parts, dims::ceil_divide(length, parts));
+    sizes.back() = dims::subtract(length, dims::multiply(sizes.back(), parts - 1));
+    return sizes;
+  }
   Shape sizes(parts, (length + parts - 1) / parts);
   sizes.back() = length - sizes.back() * (parts - 1);
   if (sizes.back() < 0) misuse("cannot cut an axis of size {} into {} parts of one shape", length, parts);

@@ -2,6 +2,7 @@
 #include <functional>
 
 #include "engine/ir/operators/elementwise.hpp"
+#include "engine/ir/dims.hpp"
 
 namespace satura::table {
 namespace {
@@ -13,11 +14,12 @@ void infer_comparison(OperandInfos operands, Resolved& use) {
 }
 
 template <class Function>
-Operator ordering(std::string_view name) {
+Operator ordering(std::string_view name, decltype(Operator::on_symbols) on_symbols) {
   return binary({.name = name,
                  .infer = infer_comparison<Types::Number>,
                  .evaluate = evaluate_pairs<Function>,
-                 .work = fixed_work<1>});
+                 .work = fixed_work<1>,
+                 .on_symbols = on_symbols});
 }
 
 template <class Function>
@@ -40,11 +42,10 @@ void evaluate_equal(const Attributes& attributes, Operands operands, Results res
   compare(attributes, operands, results);
 }
 
-Dim equal_symbols(std::span<const Dim> x) {
-  if (x[0] == kUnknownDim || x[1] == kUnknownDim) return kUnknownDim;
-  if (x[0] == x[1]) return 1;
-  const auto could_be_size = [](Dim dim) { return is_symbol(dim) || dim >= 0; };
-  return compatible_dim(x[0], x[1]) && could_be_size(x[0]) && could_be_size(x[1]) ? kUnknownDim : 0;
+template <std::optional<bool> (*kHolds)(Dim, Dim), bool kSwapped = false>
+Dim compared_symbols(std::span<const Dim> x) {
+  const std::optional<bool> truth = kHolds(x[kSwapped ? 1 : 0], x[kSwapped ? 0 : 1]);
+  return truth ? Dim{*truth} : kUnknownDim;
 }
 
 void evaluate_not(const Attributes&, Operands operands, Results results) {
@@ -77,10 +78,10 @@ Dim where_symbols(std::span<const Dim> x) {
 
 std::vector<Operator> logic_operators() {
   return {
-      ordering<std::less<>>("Less"),
-      since(12, ordering<std::less_equal<>>("LessOrEqual")),
-      ordering<std::greater<>>("Greater"),
-      since(12, ordering<std::greater_equal<>>("GreaterOrEqual")),
+      ordering<std::less<>>("Less", compared_symbols<dims::less>),
+      since(12, ordering<std::less_equal<>>("LessOrEqual", compared_symbols<dims::less_equal>)),
+      ordering<std::greater<>>("Greater", compared_symbols<dims::less, true>),
+      since(12, ordering<std::greater_equal<>>("GreaterOrEqual", compared_symbols<dims::less_equal, true>)),
       connective<std::logical_and<>>("And"),
       connective<std::logical_or<>>("Or"),
       connective<std::not_equal_to<>>("Xor"),
@@ -89,7 +90,7 @@ std::vector<Operator> logic_operators() {
               .infer = infer_comparison<Types::Any>,
               .evaluate = evaluate_equal,
               .work = fixed_work<1>,
-              .on_symbols = equal_symbols}),
+              .on_symbols = compared_symbols<dims::equal>}),
       {.name = "Not",
        .family = Family::Elementwise,
        .infer = infer_like_first<Types::Bool>,

@@ -14,6 +14,7 @@ void infer_pool(OperandInfos operands, Resolved& use) {
   const Shape input = operands[0]->type.shape.value_or(unknown_dims(use.attributes.ints("kernel_shape").size() + 2));
   const Window window = window_of(use.attributes, input);
   require_within_limits(window.kernel);
+  use.disputed = is_disputed(use.attributes, window, true);
   state_window(window, use.attributes);
   use.results[0].type = {dtype, with_spatial(input[0], input[1], window.output)};
   if (use.results.size() > 1) use.results[1].type = {DType::Int64, use.results[0].type.shape};

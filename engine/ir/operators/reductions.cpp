@@ -4,6 +4,8 @@
 #include "engine/ir/arithmetic.hpp"
 #include "engine/ir/limits.hpp"
 #include "engine/ir/operators/support.hpp"
+#include "engine/ir/dims.hpp"
+#include "engine/ir/symbolic.hpp"
 
 namespace satura::table {
 namespace {
@@ -65,6 +67,15 @@ void infer_reduce(OperandInfos operands, Resolved& use) {
   }
 }
 
+// The product of a list of sizes is one too.
+void infer_product(OperandInfos operands, Resolved& use) {
+  infer_reduce<Types::Number>(operands, use);
+  Info& result = use.results[0];
+  if (operands[0]->dims && result.type.is_static() && element_count(*result.type.shape) == 1) {
+    set_elements(result, {dims::product(*operands[0]->dims)});
+  }
+}
+
 // The elements with the sorted `axes` moved last, so that those of each result lie together.
 Tensor gathered_in_rows(const Tensor& operand, const Shape& axes) {
   Shape order = reduced_shape(all_axes(operand.rank()), axes, false);
@@ -89,19 +100,17 @@ void reduce_rows(const Tensor& operand, const Shape& axes, Tensor& result, Funct
 }
 
 // Starting from -0 leaves a single term as it is.
-template <class Total, class T, class Term>
-Total sum_of(std::span<const T> row, Term term) {
-  Total total = row.empty() ? Total{0} : -Total{0};
-  for (const T element : row) total += term(element);
-  return total;
+template <class T>
+Wide<T> sum_of(std::span<const T> row) {
+  return std::accumulate(row.begin(), row.end(), row.empty() ? Wide<T>{0} : -Wide<T>{0});
 }
 
 constexpr auto kSum = []<class T>(std::span<const T> row) {
-  return static_cast<T>(sum_of<Wide<T>>(row, std::identity()));
+  return static_cast<T>(sum_of(row));
 };
 
 constexpr auto kMean = []<class T>(std::span<const T> row) {
-  const auto total = sum_of<Wide<T>>(row, std::identity());
+  const auto total = sum_of(row);
   if constexpr (std::is_integral_v<T>) {
     if (row.empty()) misuse("divides an integer by zero, since it has no elements to average");
     using Total = std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>;
@@ -111,21 +120,9 @@ constexpr auto kMean = []<class T>(std::span<const T> row) {
   }
 };
 
-constexpr auto kSumSquare = []<class T>(std::span<const T> row) {
-  return static_cast<T>(sum_of<Wide<T>>(row, [](Wide<T> x) { return x * x; }));
-};
 
-constexpr auto kL1 = []<class T>(std::span<const T> row) {
-  return static_cast<T>(sum_of<Wide<T>>(row, [](T x) { return std::signbit(x) ? arithmetic::negate(x) : x; }));
-};
 
-constexpr auto kL2 = []<class T>(std::span<const T> row) {
-  return arithmetic::convert<T>(std::sqrt(sum_of<double>(row, [](double x) { return x * x; })));
-};
 
-constexpr auto kLogSum = []<class T>(std::span<const T> row) {
-  return arithmetic::convert<T>(std::log(sum_of<double>(row, std::identity())));
-};
 
 constexpr auto kProduct = []<class T>(std::span<const T> row) {
   return static_cast<T>(std::accumulate(row.begin(), row.end(), Wide<T>{1}, std::multiplies<Wide<T>>()));
@@ -139,11 +136,6 @@ constexpr auto kSmallest = []<class T>(std::span<const T> row) {
   return std::accumulate(row.begin(), row.end(), arithmetic::convert<T>(HUGE_VAL), arithmetic::minimum<T>);
 };
 
-constexpr auto kLogSumExp = []<class T>(std::span<const T> row) {
-  const auto largest = static_cast<double>(kLargest(row));
-  const double shift = std::isfinite(largest) ? largest : 0;
-  return arithmetic::convert<T>(shift + std::log(sum_of<double>(row, [&](double x) { return std::exp(x - shift); })));
-};
 
 template <class Function>
 void evaluate_reduce(const Attributes&, Operands operands, Results results) {
@@ -163,7 +155,7 @@ void evaluate_reduce_extreme(const Attributes& attributes, Operands operands, Re
                    attributes, operands, results);
 }
 
-template <int kWork, Types kAllowed = Types::Number, class Function>
+template <Types kAllowed = Types::Number, class Function>
 Operator reduction(std::string_view name, Function) {
   return {.name = name,
           .family = Family::Reduction,
@@ -172,34 +164,19 @@ Operator reduction(std::string_view name, Function) {
           .shape_operands = {1},
           .infer = infer_reduce<kAllowed>,
           .evaluate = evaluate_reduce<Function>,
-          .work = work_per_input<kWork>};
+          .work = work_per_input<1>};
 }
 
 template <bool kIsLargest>
 Operator extreme_reduction(std::string_view name) {
-  Operator op = reduction<1, Types::NumberOrBool>(name, kLargest);
+  Operator op = reduction<Types::NumberOrBool>(name, kLargest);
   op.evaluate = evaluate_reduce_extreme<kIsLargest>;
   op.accepts = any_stored_type;
   return op;
 }
 
-Shape spatial_axes(size_t rank) { return reduced_shape(all_axes(rank), {0, 1}, false); }
 
-void infer_global_pool(OperandInfos operands, Resolved& use) {
-  use.results[0].type.dtype = common_type(operands, Types::Float);
-  const Shape* from = shape_of(operands[0]);
-  if (from == nullptr) return;
-  require_rank(*from, 2, limits::kRank, "an operand");
-  use.results[0].type.shape = reduced_shape(*from, spatial_axes(from->size()), true);
-}
 
-template <class Function>
-Operator global_pool(std::string_view name, Function) {
-  const auto evaluate = [](const Attributes&, Operands operands, Results results) {
-    reduce_rows(operands[0], spatial_axes(operands[0].rank()), results[0], Function{});
-  };
-  return {.name = name, .infer = infer_global_pool, .evaluate = evaluate, .work = work_per_input<1>};
-}
 
 void infer_position(OperandInfos operands, Resolved& use) {
   require_type(operands[0]->type.dtype, Types::Number, "an operand");
@@ -283,19 +260,14 @@ Operator cumulative(std::string_view name) {
 }  // namespace
 
 std::vector<Operator> reduction_operators() {
+  Operator product = reduction("ReduceProd", kProduct);
+  product.infer = infer_product;
   return {
-      reduction<1>("ReduceSum", kSum),
-      reduction<1>("ReduceMean", kMean),
-      reduction<2>("ReduceSumSquare", kSumSquare),
-      reduction<2>("ReduceL1", kL1),
-      reduction<2>("ReduceL2", kL2),
-      reduction<1>("ReduceLogSum", kLogSum),
-      reduction<15>("ReduceLogSumExp", kLogSumExp),
-      reduction<1>("ReduceProd", kProduct),
+      reduction("ReduceSum", kSum),
+      reduction("ReduceMean", kMean),
+      product,
       extreme_reduction<true>("ReduceMax"),
       extreme_reduction<false>("ReduceMin"),
-      global_pool("GlobalAveragePool", kMean),
-      global_pool("GlobalMaxPool", kLargest),
       position_of_extreme<std::greater<>>("ArgMax"),
       position_of_extreme<std::less<>>("ArgMin"),
       since(11, cumulative<false>("CumSum")),

@@ -3,6 +3,7 @@
 
 #include "engine/ir/limits.hpp"
 #include "engine/ir/operators/support.hpp"
+#include "engine/ir/dims.hpp"
 
 namespace satura::table {
 namespace {
@@ -14,16 +15,30 @@ struct Cut {
   int64_t step;
 };
 
+// A bound as a position from `least` up to `size + least`. Negative ones count from the end.
+Dim clamped_bound(Dim bound, Dim size, Dim least) {
+  const Dim most = dims::add(size, least);
+  if (!is_symbol(bound) && bound >= limits::kTensorElements) return most;
+  if (!is_symbol(bound) && bound <= -limits::kTensorElements) return least;
+  const std::optional<bool> from_end = dims::less(bound, 0);
+  if (!from_end) return kUnknownDim;
+  return *from_end ? dims::max(dims::add(bound, size), least) : dims::min(bound, most);
+}
+
 // The size that a cut leaves where the size or a bound is symbolic.
 Dim symbolic_cut_size(Dim size, const Cut& cut) {
-  const bool whole_forward = cut.step == 1 && cut.start == 0 && cut.end >= limits::kTensorElements;
-  const bool whole_backward =
-      cut.step == -1 && cut.start == -1 && cut.end < -limits::kTensorElements && !is_symbol(cut.end);
-  if (whole_forward || whole_backward) return size;
-  if (cut.step != 1 || cut.start != 0) return kUnknownDim;
-  if (same_dim(size, cut.end)) return size;
-  if (is_symbol(size)) return cut.end > 0 ? capped_dim(size, cut.end) : kUnknownDim;
-  return size > 0 ? capped_dim(cut.end, size) : 0;
+  if (is_symbol(cut.step)) return kUnknownDim;
+  if (cut.step < 0) return cut.step == -1 && cut.start == -1 && clamped_bound(cut.end, size, -1) == -1 ? size : kUnknownDim;
+  const Dim length = dims::subtract(clamped_bound(cut.end, size, 0), clamped_bound(cut.start, size, 0));
+  return dims::ceil_divide(dims::max(length, 0), cut.step);
+}
+
+// ONNX Runtime takes the largest integer for "to the end", even where the step is negative.
+bool ends_backwards_at_largest(const Shape& ends, const Shape& steps) {
+  for (size_t i = 0; i < ends.size(); ++i) {
+    if (!is_symbol(steps[i]) && steps[i] < 0 && (ends[i] == INT64_MAX || ends[i] == INT32_MAX)) return true;
+  }
+  return false;
 }
 
 // The one spelling of a range: its end is just past its last position.
@@ -58,6 +73,7 @@ void infer_slice(OperandInfos operands, Resolved& use) {
   const Shape* from = shape_of(operands[0]);
   use.results[0].type = {operands[0]->type.dtype, same_rank(from)};
   const auto lists = slice_lists(operands);
+  use.disputed = lists && ends_backwards_at_largest((*lists)[1], (*lists)[3]);
   if (from == nullptr || !lists || !is_static((*lists)[2])) return;
   const bool known =
       std::ranges::all_of(operands.subspan(1), [](const Info* list) { return list == nullptr || known_ints(list); });
@@ -72,7 +88,7 @@ void infer_slice(OperandInfos operands, Resolved& use) {
       cut = tight_cut(shape[axis], range);
       shape[axis] = range.count;
     } else {
-      const bool false_symbol = operands[2]->value && is_symbol(cut.end);
+      const bool false_symbol = (operands[1]->value && is_symbol(cut.start)) || (operands[2]->value && is_symbol(cut.end));
       shape[axis] = false_symbol ? kUnknownDim : symbolic_cut_size(shape[axis], cut);
     }
     const std::array entries{cut.start, cut.end, axis, cut.step};

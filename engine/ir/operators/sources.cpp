@@ -3,6 +3,7 @@
 #include "engine/ir/limits.hpp"
 #include "engine/ir/operators/support.hpp"
 #include "engine/ir/symbolic.hpp"
+#include "engine/ir/dims.hpp"
 
 namespace satura::table {
 namespace {
@@ -65,14 +66,7 @@ void evaluate_shape(const Attributes& attributes, Operands operands, Results res
   convert_elements(Tensor::ints(chosen_dims(attributes, operands[0].shape())), results[0]);
 }
 
-void infer_size(OperandInfos operands, Resolved& use) {
-  use.results[0].type = {DType::Int64, Shape()};
-  if (const Shape* shape = shape_of(operands[0])) set_elements(use.results[0], {dim_product(*shape, 0, shape->size())});
-}
 
-void evaluate_size(const Attributes&, Operands operands, Results results) {
-  results[0].mutable_values<int64_t>()[0] = operands[0].size();
-}
 
 double range_length(const Tensor& start, const Tensor& limit, const Tensor& delta) {
   if (delta.number(0) == 0) misuse("needs a delta other than 0");
@@ -91,9 +85,12 @@ double range_length(const Tensor& start, const Tensor& limit, const Tensor& delt
 }
 
 Dim range_dim(const Info& start, const Info& limit, const Info& delta) {
-  if (!start.value || !delta.value) return kUnknownDim;
-  if (!limit.value)
-    return limit.dims && start.value.number(0) == 0 && delta.value.number(0) == 1 ? limit.dims->front() : kUnknownDim;
+  if (!delta.value) return kUnknownDim;
+  if (!start.value || !limit.value) {
+    if (!is_integer(delta.type.dtype) || !start.type.is_static() || !limit.type.is_static()) return kUnknownDim;
+    const Dim distance = dims::subtract(symbolic_ints(limit).value()[0], symbolic_ints(start).value()[0]);
+    return dims::max(dims::ceil_divide(distance, symbolic_ints(delta).value()[0]), 0);
+  }
   const double length = range_length(start.value, limit.value, delta.value);
   if (std::isnan(length) || length > limits::kTensorElements) {
     misuse("would have {} elements, beyond the limit of {}", length, limits::kTensorElements);
@@ -147,7 +144,6 @@ std::vector<Operator> source_operators() {
        .infer = infer_shape,
        .evaluate = evaluate_shape,
        .accepts = any_stored_or_packed_type},
-      {.name = "Size", .infer = infer_size, .evaluate = evaluate_size, .accepts = any_stored_or_packed_type},
       {.name = "Range",
        .min_operands = 3,
        .max_operands = 3,

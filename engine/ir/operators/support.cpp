@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "engine/ir/limits.hpp"
+#include "engine/ir/dims.hpp"
 
 namespace satura::table {
 namespace {
@@ -155,6 +156,12 @@ void set_scalar_operand(OperandInfos operands, Resolved& use, size_t index, DTyp
   if (present == nullptr && is_stored(dtype)) set_operand(operands, use, index, Tensor::filled(dtype, {}, fallback));
 }
 
+Shape as_sizes(Shape entries) {
+  std::ranges::replace_if(
+      entries, [](Dim entry) { return is_symbol(entry) && !dims::is_size(entry); }, kUnknownDim);
+  return entries;
+}
+
 Shape unknown_dims(size_t rank) { return Shape(rank, kUnknownDim); }
 
 std::optional<Shape> same_rank(const Shape* shape) {
@@ -208,14 +215,14 @@ Dim merged_dim(Dim a, Dim b) { return a == kUnknownDim || !is_symbol(b) ? b : a;
 
 Dim dim_sum(Dim a, Dim b) {
   if (a == 0 || b == 0) return a + b;
-  if (is_symbol(a) || is_symbol(b)) return kUnknownDim;
+  if (is_symbol(a) || is_symbol(b)) return dims::add(a, b);
   const bool overflowed = __builtin_add_overflow(a, b, &a);
   return checked_size(overflowed, a);
 }
 
 Dim dim_product(Dim a, Dim b) {
   if (a == 0 || b == 0 || a == 1 || b == 1) return a * b;
-  if (is_symbol(a) || is_symbol(b)) return kUnknownDim;
+  if (is_symbol(a) || is_symbol(b)) return dims::multiply(a, b);
   const bool overflowed = __builtin_mul_overflow(a, b, &a);
   return checked_size(overflowed, a);
 }

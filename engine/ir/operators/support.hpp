@@ -82,6 +82,8 @@ void set_scalar_operand(OperandInfos operands, Resolved& use, size_t index, DTyp
 // Shapes.
 
 Shape unknown_dims(size_t rank);
+// Forgets each symbol that may be negative, where that would have a meaning of its own.
+Shape as_sizes(Shape entries);
 // Unknown dimensions, as many as `shape` has.
 std::optional<Shape> same_rank(const Shape* shape);
 void require_rank(const Shape& shape, size_t least, size_t most, std::string_view what);

@@ -1,5 +1,6 @@
 // Operators that keep the elements in their order.
 #include "engine/ir/operators/support.hpp"
+#include "engine/ir/dims.hpp"
 
 namespace satura::table {
 namespace {
@@ -12,38 +13,14 @@ Operator view(Operator op) {
   return op;
 }
 
-// A product of dimensions, as a number and symbols.
-struct Monomial {
-  int64_t number = 1;
-  Shape symbols;
-};
 
-Monomial monomial_of(const Shape& shape) {
-  Monomial product;
-  for (const Dim dim : shape) {
-    if (is_symbol(dim)) {
-      product.symbols.push_back(dim);
-    } else {
-      product.number = dim_product(product.number, dim);
-    }
-  }
-  return product;
-}
 
 // The size that -1 stands for, beside the sizes `others`; nothing if there can be none.
 std::optional<Dim> remaining_dim(const Shape& from, const Shape& others) {
-  Monomial whole = monomial_of(from);
-  const Monomial part = monomial_of(others);
-  if (part.number == 0) return std::nullopt;
-  if (whole.number == 0) return 0;
-  for (const Dim symbol : part.symbols) {
-    const auto twin = std::find(whole.symbols.begin(), whole.symbols.end(), symbol);
-    if (symbol == kUnknownDim || twin == whole.symbols.end()) return kUnknownDim;
-    whole.symbols.erase(twin);
-  }
-  if (whole.symbols.empty())
-    return whole.number % part.number == 0 ? std::optional(whole.number / part.number) : std::nullopt;
-  return whole.symbols.size() == 1 && whole.number == part.number ? whole.symbols[0] : kUnknownDim;
+  const Dim whole = dim_product(from, 0, from.size());
+  const Dim part = dim_product(others, 0, others.size());
+  if (part == 0 || (!is_symbol(whole) && !is_symbol(part) && whole % part != 0)) return std::nullopt;
+  return whole == 0 ? 0 : dims::exact_quotient(whole, part).value_or(dims::floor_divide(whole, part));
 }
 
 // `target` with each 0 replaced by the dimension that it copies.
@@ -93,21 +70,13 @@ void infer_reshape(OperandInfos operands, Resolved& use) {
   use.results[0].type.dtype = operands[0]->type.dtype;
   const std::optional<Shape> target = symbolic_ints(*operands[1]);
   if (!target) return;
-  const Shape shape = reshaped_shape(shape_of(operands[0]), *target, allow_zero);
+  const Shape shape = reshaped_shape(shape_of(operands[0]), as_sizes(*target), allow_zero);
   use.results[0].type.shape = shape;
   if (!is_static(shape)) return;
   set_operand(operands, use, 1, Tensor::ints(shape));
   use.attributes.set("allowzero", int64_t{contains(shape, 0)});
 }
 
-void infer_flatten(OperandInfos operands, Resolved& use) {
-  use.results[0].type = {operands[0]->type.dtype, unknown_dims(2)};
-  const Shape* shape = shape_of(operands[0]);
-  if (shape == nullptr) return;
-  const size_t rank = shape->size();
-  const size_t axis = use.attributes.integer("axis") == std::ssize(*shape) ? rank : normalize_axis(use, rank);
-  use.results[0].type.shape = Shape{dim_product(*shape, 0, axis), dim_product(*shape, axis, rank)};
-}
 
 // Without an operand, the axes of size 1, which a symbolic dimension leaves open.
 std::optional<Shape> squeezed_axes(const Shape& shape, const Info* operand) {
@@ -125,6 +94,9 @@ void infer_squeeze(OperandInfos operands, Resolved& use) {
   require_int_list(given, "axes");
   use.results[0].type.dtype = operands[0]->type.dtype;
   const Shape* from = shape_of(operands[0]);
+  // ONNX Runtime reads an empty list as an omitted one.
+  const auto may_be_one = [](Dim dim) { return compatible_dim(dim, 1); };
+  use.disputed = known_ints(given) == Shape() && (from == nullptr || std::ranges::any_of(*from, may_be_one));
   if (from == nullptr) return;
   const std::optional<Shape> stated = squeezed_axes(*from, given);
   if (!stated) return;
@@ -171,7 +143,6 @@ std::vector<Operator> view_operators() {
             .attributes = {with_default("allowzero", 0)},
             .shape_operands = {1},
             .infer = infer_reshape}),
-      view({.name = "Flatten", .attributes = {with_default("axis", 1)}, .infer = infer_flatten}),
       view({.name = "Squeeze", .max_operands = 2, .shape_operands = {1}, .infer = infer_squeeze}),
       view(
           {.name = "Unsqueeze", .min_operands = 2, .max_operands = 2, .shape_operands = {1}, .infer = infer_unsqueeze}),

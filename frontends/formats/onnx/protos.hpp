@@ -11,9 +11,6 @@
 // Between ONNX's messages and our types, tensors and attributes. Everything here may throw Error.
 namespace satura {
 
-// An initializer that no Tensor can hold travels as an opaque node of this domain, with the tensor as its attribute.
-inline constexpr std::string_view kInitializerDomain = "satura.initializer";
-
 inline bool is_standard_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 
 using OpsetImportProtos = google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>;

@@ -125,7 +125,7 @@ class OnnxReader {
     onnx::NodeProto node;
     node.add_output(name);
     node.add_attribute()->Swap(&holder);
-    Opaque opaque{std::string(kInitializerDomain), "Initializer", {}, serialize_message(node), {}, {type}};
+    Opaque opaque{std::string(Opaque::kInitializerDomain), "Initializer", {}, serialize_message(node), {}, {type}};
     const ValueId value = graph_.add_opaque(std::make_shared<const Opaque>(std::move(opaque)), {})[0];
     graph_.set_name(value, name);
     return value;

@@ -179,7 +179,7 @@ class OnnxWriter {
         count_present(proto.output()) != node.results.size()) {
       throw Error("its inputs and results are not as many as in its ONNX form");
     }
-    if (node.opaque->domain == kInitializerDomain && node.results.size() == 1) {
+    if (node.opaque->domain == Opaque::kInitializerDomain && node.results.size() == 1) {
       return weights_.add_foreign(name_of(node.results[0]), proto);
     }
 

@@ -1,4 +1,4 @@
-#include "engine/facts/folding.hpp"
+#include "engine/ir/folding.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -13,6 +13,21 @@ namespace {
 constexpr int64_t kSmallBytes = 256;
 // No intermediate result may be larger than this, or than the operands that it is computed from.
 constexpr int64_t kScratchBytes = int64_t{1} << 28;
+
+bool is_foldable(const Graph& graph, const Node& node, const ValueIds& operands) {
+  const auto infos = graph.operand_infos(operands);
+  return node.op != nullptr && !node.side_effect && !node.disputed &&
+         can_fold(*node.op, node.attributes, {infos.data(), infos.size()});
+}
+
+// None if it fails, as with an index out of range: that is left to happen at run time.
+std::vector<Tensor> folded(const Node& node, std::span<const Tensor> operands) {
+  try {
+    return evaluate(*node.op, node.attributes, operands, node.results.size());
+  } catch (const Error&) {
+    return {};
+  }
+}
 
 // Decides which nodes to fold. The constant expressions that share a large tensor form a group. If storing a group's
 // results takes no more room than its constants did, all of it folds; if not, only the steps that gain by themselves.
@@ -57,25 +72,24 @@ class FoldPlan {
     return at;
   }
 
-  bool can_fold(const Node& node) const {
-    if (node.op == nullptr || node.side_effect || !node.op->folds) return false;
+  bool is_candidate(const Node& node) const {
+    const auto known = [&](ValueId operand) { return is_constant(operand); };
+    if (!std::ranges::all_of(node.operands, known) || !is_foldable(graph_, node, node.operands)) return false;
     int64_t size = 0;
     for (const ValueId operand : node.operands) {
-      if (!is_constant(operand)) return false;
       if (operand != kNoValue) size -= bytes(operand);
     }
     for (const ValueId result : node.results) {
       if (result == kNoValue || !graph_.type(result).is_static()) return false;
       size += bytes(result);
     }
-    const auto infos = graph_.operand_infos(node.operands);
-    return size <= kScratchBytes && can_evaluate(*node.op, node.attributes, {infos.data(), infos.size()});
+    return size <= kScratchBytes;
   }
 
   void find_constant_nodes() {
     for (size_t index = 0; index < folds_.size(); ++index) {
       const Node& node = graph_.nodes()[index];
-      const bool folds = folds_[index] = can_fold(node);
+      const bool folds = folds_[index] = is_candidate(node);
       for (const ValueId operand : node.operands) {
         if (operand == kNoValue) continue;
         ++uses_[index_of(operand)].all;
@@ -176,13 +190,9 @@ class ConstantFolder {
       if (operand != kNoValue && !tensor_of(operand)) return false;
       operands.push_back(operand == kNoValue ? Tensor() : tensor_of(operand));
     }
-    try {
-      std::vector<Tensor> results = evaluate(*node.op, node.attributes, operands, node.results.size());
-      for (size_t i = 0; i < results.size(); ++i) tensors_[index_of(node.results[i])] = std::move(results[i]);
-      return true;
-    } catch (const Error&) {  // such as an index out of range, which is left to happen at run time
-      return false;
-    }
+    std::vector<Tensor> results = folded(node, operands);
+    for (size_t i = 0; i < results.size(); ++i) tensors_[index_of(node.results[i])] = std::move(results[i]);
+    return !results.empty();
   }
 
   const Graph& graph_;
@@ -192,6 +202,19 @@ class ConstantFolder {
 };
 
 }  // namespace
+
+ValueIds add_folded(Graph& graph, const Node& node, const ValueIds& operands) {
+  std::vector<Tensor> values;
+  for (const ValueId id : operands) {
+    if (id != kNoValue && !graph[id].info.value) return graph.add_like(node, operands);
+    values.push_back(id != kNoValue ? graph[id].info.value : Tensor());
+  }
+  ValueIds results;
+  for (Tensor& result : is_foldable(graph, node, operands) ? folded(node, values) : std::vector<Tensor>()) {
+    results.push_back(graph.add_constant(std::move(result)));
+  }
+  return !results.empty() ? results : graph.add_like(node, operands);
+}
 
 Graph fold_constants(const Graph& graph) { return ConstantFolder(graph).fold(FoldPlan(graph)); }
 

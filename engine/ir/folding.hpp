@@ -8,4 +8,7 @@ namespace satura {
 // product of two short vectors, or a second form of a weight that is still needed, stays an expression.
 Graph fold_constants(const Graph& graph);
 
+// As Graph::add_like, but the results are constants if all operands are, whatever their size.
+ValueIds add_folded(Graph& graph, const Node& node, const ValueIds& operands);
+
 }  // namespace satura
