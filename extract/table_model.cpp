@@ -14,7 +14,8 @@ class TableModel : public CostModel {
   double store(double bytes) const override { return base_->store(bytes); }
 
   Price price(const NodeUse& use) const override {
-    const auto listed = table_.operators.find(use.name);
+    auto listed = table_.operators.find(use.name);
+    if (listed == table_.operators.end() && use.op != nullptr) listed = table_.operators.find(use.op->op_type());
     const OperatorCost entry =
         listed != table_.operators.end() ? listed->second : table_.otherwise.value_or(OperatorCost{.times_base = 1});
     Price price = entry.times_base != 0 ? base_->price(use) : Price(0);

@@ -64,8 +64,15 @@ class SingleUse {
 
 Speller::Speller(const RuleSet& rules, MathLevel level, Allowed allowed) : level_(level), allowed_(std::move(allowed)) {
   for (const auto& rule : rules.rules()) {
-    if (rule->phase == Phase::Fallback && rule->level <= level) fallbacks_.push_back(rule);
+    if (rule->phase == Phase::Fallback) fallbacks_.push_back(rule);
   }
+}
+
+Speller Speller::with(MathLevel level, Allowed allowed) const {
+  Speller other = *this;
+  other.level_ = level;
+  other.allowed_ = std::move(allowed);
+  return other;
 }
 
 std::shared_ptr<const Graph> Speller::completed(const Graph& form, OperandInfos operands, int fallbacks) const {
@@ -87,10 +94,15 @@ std::shared_ptr<const Graph> Speller::completed(const Graph& form, OperandInfos 
 
 std::shared_ptr<const Graph> Speller::spelled(const Node& node, OperandInfos operands, int fallbacks) const {
   if (node.op == nullptr || node.side_effect || node.disputed) return nullptr;
+  if (const Tensor value = resolve(*node.op, node.attributes, operands, node.results.size()).results[0].value; value && node.results.size() == 1) {
+    Graph constant;
+    constant.add_output("result", constant.add_constant(value));
+    return std::make_shared<const Graph>(std::move(constant));
+  }
   std::optional<SingleUse> use;
   for (const auto& rule : fallbacks_) {
     for (const RuleForm& form : rule->forms) {
-      if (form.left[0].op != node.op || node.results.size() != 1 || fallbacks >= kMostNestedFallbacks) continue;
+      if (form.left[0].op != node.op || rule->level > level_ || node.results.size() != 1 || fallbacks >= kMostNestedFallbacks) continue;
       if (!use) use.emplace(node, operands);
       const std::optional<Graph> rewritten = use->rewritten(form);
       if (auto graph = rewritten ? completed(*rewritten, operands, fallbacks + 1) : nullptr) return graph;

@@ -14,6 +14,9 @@ class Speller {
   // Takes the `@fallback` rules of `rules`. These, and the bodies of operators, serve up to `level`.
   Speller(const RuleSet& rules, MathLevel level, Allowed allowed);
 
+  // With the same rules.
+  Speller with(MathLevel level, Allowed allowed) const;
+
   // The first other form of the node in which every use is allowed: by a fallback, or else by its body. Null if there
   // is none.
   std::shared_ptr<const Graph> spelled(const Node& node, OperandInfos operands) const { return spelled(node, operands, 0); }

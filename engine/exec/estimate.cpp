@@ -107,6 +107,40 @@ NodeEstimate estimate_use(const Operator& op, const Attributes& attributes, Oper
   return {std::max(seconds - 0.3 * store, 0.5 * seconds) + (last.loop ? 0 : arithmetic), false, yields_registers};
 }
 
+// The sum over its nodes, with the traffic between those that do not fuse.
+NodeEstimate estimate_body(const Graph& body, std::span<const bool> constant, const Machine& machine) {
+  enum class Form : uint8_t { Constant, Operand, Stored, InRegisters };
+  std::vector<Form> forms(body.values().size(), Form::Constant);
+  for (size_t i = 0; i < body.inputs().size(); ++i) {
+    if (i >= constant.size() || !constant[i]) forms[index_of(body.inputs()[i])] = Form::Operand;
+  }
+  const auto bytes = [&](ValueId id) { return static_cast<double>(bytes_for(body.type(id).dtype, element_count(*body.type(id).shape))); };
+  NodeEstimate total{0, true};
+  double operand_loads = 0;
+  for (const Node& node : body.nodes()) {
+    SmallVector<bool, 4> known;
+    for (const ValueId id : node.operands) known.push_back(id == kNoValue || forms[index_of(id)] == Form::Constant);
+    if (node.op == nullptr || body[node.results[0]].info.value || std::ranges::count(known, false) == 0) continue;
+    const auto infos = body.operand_infos(node.operands);
+    const NodeEstimate own = estimate_node(*node.op, node.attributes, {infos.data(), infos.size()}, {known.data(), known.size()}, body.type(node.results[0]), machine);
+    total.seconds += own.seconds;
+    for (size_t i = 0; i < known.size(); ++i) {
+      if (known[i]) continue;
+      Form& form = forms[index_of(node.operands[i])];
+      if (form == Form::Operand) total.reads_registers &= own.reads_registers;
+      if (own.reads_registers && form != Form::InRegisters) (form == Form::Operand ? operand_loads : total.seconds) += load_seconds(bytes(node.operands[i]), machine);
+      if (!own.reads_registers && form == Form::InRegisters) {
+        total.seconds += store_seconds(bytes(node.operands[i]), machine);
+        form = Form::Stored;
+      }
+    }
+    for (const ValueId id : node.results) forms[index_of(id)] = own.yields_registers ? Form::InRegisters : Form::Stored;
+  }
+  total.seconds += kLeastSeconds + (total.reads_registers ? 0 : operand_loads);
+  total.yields_registers = forms[index_of(body.outputs()[0].value)] != Form::Stored;
+  return total;
+}
+
 }  // namespace
 
 std::span<const MachineFigure> machine_figures() {
@@ -145,11 +179,14 @@ double store_seconds(double bytes, const Machine& machine) {
 NodeEstimate estimate_node(const Operator& op, const Attributes& attributes, OperandInfos operands,
                            std::span<const bool> constant, const Type& result, const Machine& machine) {
   if (op.family == Family::View) return {kLeastSeconds, true, true};
-  if (op.max_results == Operator::kAny) return {kLeastSeconds, false, true};  // a Split is views
+  if (op.name == "Split") return {kLeastSeconds, false, true};
   try {
     const Resolved use = resolve(op, attributes, operands);
     const auto is_static = [](const Info* info) { return info == nullptr || info->type.is_static(); };
     if (is_static(&use.results[0]) && use.operands.empty() && std::ranges::all_of(operands, is_static)) {
+      if (const auto body = exec::body_to_run({&op, nullptr, use.attributes, {}, {kNoValue}}, operands)) {
+        return estimate_body(*body, constant, machine);
+      }
       return estimate_use(op, use.attributes, operands, constant, use.results[0].type, machine);
     }
   } catch (const Error&) {

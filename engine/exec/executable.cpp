@@ -65,7 +65,7 @@ struct Executable::State {
     const int most_threads = options.threads > 0 ? std::min(options.threads, kMostThreads) : exec::usable_cores();
     const exec::Pricer pricer(plan, machine);
     exec::CodeBuffer buffer(static_cast<int>(machine.vector_lanes));
-    const exec::KernelContext context{machine, options.generate_code ? &buffer : nullptr};
+    const exec::KernelContext context{machine, options.generate_code ? &buffer : nullptr, options};
     for (const exec::Step& step : plan.steps) {
       if (step.at_compile_time) continue;
       exec::Kernel kernel = std::visit([&](const auto& work) { return make_kernel(work, step, context); }, step.work);

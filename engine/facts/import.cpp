@@ -12,8 +12,7 @@ namespace {
 // A use may leave out the last results, if nothing reads them and their number has no meaning of its own.
 size_t needed_results(const Node& node, const std::vector<bool>& live) {
   size_t count = node.results.size();
-  const bool counted = node.op->keeps_results || node.op->max_results == Operator::kAny;
-  while (!counted && count > 1 && !live[index_of(node.results[count - 1])]) --count;
+  while (!node.op->keeps_results && count > 1 && !live[index_of(node.results[count - 1])]) --count;
   return count;
 }
 

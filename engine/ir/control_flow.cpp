@@ -358,11 +358,8 @@ double ControlFlow::flops(const Attributes& attributes, OperandInfos operands) c
 std::vector<std::string> ControlFlow::declarations() const {
   std::vector<std::string> all;
   for (const Graph& body : graphs_) {
-    for (const Node& node : body.nodes()) {
-      if (node.op == nullptr || node.op->meaning == nullptr) continue;
-      for (std::string& text : node.op->meaning->declarations()) {
-        if (std::ranges::count(all, text) == 0) all.push_back(std::move(text));
-      }
+    for (std::string& text : declarations_of(body)) {
+      if (std::ranges::count(all, text) == 0) all.push_back(std::move(text));
     }
   }
   return all;

@@ -62,7 +62,9 @@ ValueIds add_with_bodies(Graph& graph, const Node& node, ValueIds operands,
 
 std::shared_ptr<const Graph> body_of(const Node& node, OperandInfos operands) {
   if (node.op == nullptr || node.op->meaning == nullptr) return nullptr;
-  return node.op->meaning->body(node.attributes, operands, node.results.size());
+  auto body = node.op->meaning->body(node.attributes, operands, node.results.size());
+  const bool loses_effect = body && node.side_effect && std::ranges::none_of(body->nodes(), &Node::side_effect);
+  return loses_effect ? nullptr : body;
 }
 
 std::optional<Inlined> inlined(const Graph& graph, const Replacement& replacement) {

@@ -10,7 +10,7 @@ namespace satura {
 // The graph to put in the place of a node, with an input for each operand and an output for each result. Null keeps it.
 using Replacement = std::function<std::shared_ptr<const Graph>(const Node& node, OperandInfos operands)>;
 
-// Its Meaning's body, or null.
+// Its Meaning's body. Null also for a node that is marked as a side effect, which its body is not.
 std::shared_ptr<const Graph> body_of(const Node& node, OperandInfos operands);
 
 struct Inlined {

@@ -72,6 +72,18 @@ double Meaning::flops(const Attributes& attributes, OperandInfos operands) const
   return graph ? graph_flops(*graph) : 0;
 }
 
+std::vector<std::string> declarations_of(const Graph& graph) {
+  std::vector<std::string> all;
+  std::set<const Operator*> seen;
+  for (const Node& node : graph.nodes()) {
+    if (node.op == nullptr || node.op->meaning == nullptr || !seen.insert(node.op).second) continue;
+    for (std::string& text : node.op->meaning->declarations()) {
+      if (std::ranges::count(all, text) == 0) all.push_back(std::move(text));
+    }
+  }
+  return all;
+}
+
 double graph_flops(const Graph& graph) {
   double total = 0;
   for (const Node& node : graph.nodes()) {

@@ -51,6 +51,8 @@ class Meaning : public std::enable_shared_from_this<Meaning> {
   UseCache<std::shared_ptr<const Graph>> bodies_;
 };
 
+// What Meaning::declarations gives for its nodes, each once.
+std::vector<std::string> declarations_of(const Graph& graph);
 // Whether each node can be evaluated. A type that is not known yet will be by the time that the node runs.
 bool can_evaluate(const Graph& graph);
 // The arithmetic operations of the nodes whose shapes are static.

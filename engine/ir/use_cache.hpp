@@ -60,6 +60,8 @@ class Outline {
 template <class T>
 class UseCache {
  public:
+  explicit UseCache(size_t most_entries = 128) : most_entries_(most_entries) {}
+
   // `work_out` gets the outline's operands.
   template <class WorkOut>
   T find_or(Outline outline, WorkOut work_out) const {
@@ -69,18 +71,17 @@ class UseCache {
     }
     T result = work_out(outline.operands());
     const std::scoped_lock lock(mutex_);
-    if (entries_.size() >= kMostEntries) entries_.clear();
+    if (entries_.size() >= most_entries_) entries_.clear();
     entries_.emplace(std::move(outline), result);
     return result;
   }
 
  private:
-  static constexpr size_t kMostEntries = 128;
-
   struct Hash {
     size_t operator()(const Outline& outline) const { return outline.hash(); }
   };
 
+  size_t most_entries_;
   mutable std::mutex mutex_;
   mutable std::unordered_map<Outline, T, Hash> entries_;
 };

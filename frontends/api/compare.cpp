@@ -109,6 +109,7 @@ class Comparer {
   void extract_all() {
     announce("saturating");
     Options options = options_.optimization;
+    options.target = Target::Satura;
     options.interrupted = [this] {
       return interrupted() || (exact_watch_ && exact_watch_->seconds() > options_.exact_seconds);
     };
@@ -211,7 +212,7 @@ class Comparer {
 
 }  // namespace
 
-std::vector<CostModelPtr> models_to_compare(std::span<const std::string> names_or_paths) {
+std::vector<CostModelPtr> models_to_compare(std::span<const std::string> names_or_paths, const OperatorSet& operators) {
   const auto is_named = [&](std::string_view name) {
     return std::ranges::any_of(names_or_paths,
                                [&](const std::string& given) { return equal_ignoring_case(given, name); });
@@ -223,7 +224,7 @@ std::vector<CostModelPtr> models_to_compare(std::span<const std::string> names_o
   }
   std::vector<CostModelPtr> tables;
   for (const std::string& given : names_or_paths) {
-    if (!find_cost_model(given)) tables.push_back(load_cost_model(given));
+    if (!find_cost_model(given)) tables.push_back(load_cost_model(given, operators));
   }
   const auto simd = std::ranges::find(models, "simd", &CostModel::name);
   const auto calibration = std::ranges::find(tables, "simd", &CostModel::name);

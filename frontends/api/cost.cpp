@@ -25,11 +25,13 @@ CostModelPtr find_cost_model(std::string_view name) {
   return equal_ignoring_case(name, "measured") ? measured_model(timing_cache_path(SATURA_VERSION)) : nullptr;
 }
 
-CostModelPtr load_cost_model(const std::string& name_or_path) {
+CostModelPtr load_cost_model(const std::string& name_or_path) { return load_cost_model(name_or_path, {}); }
+
+CostModelPtr load_cost_model(const std::string& name_or_path, const OperatorSet& operators) {
   if (CostModelPtr model = find_cost_model(name_or_path)) return model;
   std::error_code ignored;
   if (name_or_path.find_first_of("./") != std::string::npos || std::filesystem::exists(name_or_path, ignored)) {
-    return model_from(load_cost_file(name_or_path));
+    return model_from(load_cost_file(name_or_path, operators));
   }
   const std::string hint = suggestion(name_or_path, kBuiltInCostModels);
   throw Error(fmt::format(
@@ -37,8 +39,8 @@ CostModelPtr load_cost_model(const std::string& name_or_path) {
       hint.empty() ? fmt::format("; use {}, or the path of a JSON table", fmt::join(kBuiltInCostModels, ", ")) : hint));
 }
 
-CostModelPtr parse_cost_model(std::string text, const std::string& name) {
-  return model_from(parse_cost_file(std::move(text), name));
+CostModelPtr parse_cost_model(std::string text, const std::string& name, const OperatorSet& operators) {
+  return model_from(parse_cost_file(std::move(text), name, operators));
 }
 
 }  // namespace satura

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "extract/cost_model.hpp"
+#include "engine/ir/operator_set.hpp"
 
 namespace satura {
 
@@ -8,7 +9,9 @@ namespace satura {
 CostModelPtr find_cost_model(std::string_view name);
 // A built-in model, or else the JSON cost table or calibration at this path. Throws Error.
 CostModelPtr load_cost_model(const std::string& name_or_path);
+// The table may also price these operators, such as those that a rule file declares.
+CostModelPtr load_cost_model(const std::string& name_or_path, const OperatorSet& operators);
 // From the text of such a file; `name` serves if it gives none. Throws Error.
-CostModelPtr parse_cost_model(std::string text, const std::string& name = "table");
+CostModelPtr parse_cost_model(std::string text, const std::string& name = "table", const OperatorSet& operators = {});
 
 }  // namespace satura

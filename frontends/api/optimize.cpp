@@ -5,6 +5,8 @@
 #include "engine/ir/transform.hpp"
 #include "extract/tensor_extraction.hpp"
 #include "rules/rewriting/stopwatch.hpp"
+#include "frontends/api/target.hpp"
+#include "engine/ir/inlining.hpp"
 
 namespace satura {
 namespace {
@@ -39,12 +41,25 @@ bool keeps_order_of_effects(const TensorEGraph& tensors, const NodeChoice& choic
   return true;
 }
 
+// The bodies come last, when the types of their operands are as well known as they will be.
+Graph with_optimized_bodies(Graph graph, Options options, const CostModel& model, Extractor extractor) {
+  options.trace = false;
+  options.progress = nullptr;
+  std::optional<Graph> improved = with_bodies(graph, [&](Graph body) {
+    body.origin = graph.origin;
+    const auto saturation = std::make_shared<Saturation>(std::move(body), options);
+    saturation->run();
+    return extract_best(saturation, model, extractor).graph;
+  });
+  return improved ? without_dead_code(*improved) : std::move(graph);
+}
+
 }  // namespace
 
 GraphSummary summarize(const Graph& graph, std::optional<size_t> kernels) {
   if (!kernels) kernels = as_it_runs(graph, [](const Graph& packed) { return estimate_kernels(packed, {}).size(); });
   GraphSummary summary{graph.nodes().size(), *kernels};
-  for (const Node& node : graph.nodes()) ++summary.operators[std::string(node.op_name())];
+  for (const Node& node : graph.nodes()) ++summary.operators[std::string(node.op != nullptr ? node.op->op_type() : node.op_name())];
   return summary;
 }
 
@@ -52,25 +67,32 @@ Optimized extract_best(std::shared_ptr<Saturation> saturation, const CostModel& 
   const TensorEGraph& tensors = saturation->tensors();
   const Options& options = saturation->options();
   const Stopwatch watch;
-  Extraction extraction = extract(tensors, model, {extractor, options.time_limit, options.interrupted});
+  const TargetModel target(model, options, saturation->input());
+  Extraction extraction = extract(tensors, target, {extractor, options.time_limit, options.interrupted});
   Optimized result{.run = saturation->report(), .gap = extraction.gap};
   result.extraction_seconds = watch.seconds();
 
   // Prices only approximate the cost of a whole graph, so the finalists are priced again.
   std::tie(result.cost_before, result.kernels_before) = cost_and_kernels(saturation->input(), model);
+  const auto finish = [&](Graph graph) {
+    result.graph = with_optimized_bodies(target.written(std::move(graph)), options, model, extractor);
+    std::tie(result.cost_after, result.kernels_after) = cost_and_kernels(result.graph, model);
+    return result.cost_after <= result.cost_before;
+  };
   std::vector<NodeChoice> finalists;
   if (keeps_order_of_effects(tensors, extraction.choice)) finalists.push_back(std::move(extraction.choice));
   finalists.push_back(tensors.first_choice());
-  for (NodeChoice& choice : finalists) {
-    result.graph = fold_constants(tensors.to_graph(choice));
-    std::tie(result.cost_after, result.kernels_after) = cost_and_kernels(result.graph, model);
-    result.choice = std::move(choice);
-    if (result.cost_after <= result.cost_before) break;
+  // Writing the input in the target's operators may make it dearer than it was.
+  std::optional<Optimized> cheapest;
+  for (size_t i = 0; i <= finalists.size(); ++i) {
+    if (i < finalists.size()) result.choice = finalists[i];
+    if (finish(i < finalists.size() ? fold_constants(tensors.to_graph(result.choice)) : without_dead_code(saturation->input()))) {
+      cheapest.reset();
+      break;
+    }
+    if (!cheapest || result.cost_after < cheapest->cost_after) cheapest = result;
   }
-  if (result.cost_after > result.cost_before) {
-    result.graph = without_dead_code(saturation->input());
-    std::tie(result.cost_after, result.kernels_after) = cost_and_kernels(result.graph, model);
-  }
+  if (cheapest) result = std::move(*cheapest);
   result.saturation = std::move(saturation);
   return result;
 }

@@ -29,7 +29,7 @@ struct Optimized {
   NodeChoice choice;  // of the saturation's e-graph
 };
 
-// The cheapest equivalent graph that the rules reach. It is never dearer than the input.
+// The cheapest equivalent graph that the rules reach. It is never dearer than the input, as the target would have that.
 Optimized optimize(Graph input, const Options& options = {});
 // The second half of `optimize`, so that one e-graph can serve several cost models and extractors.
 Optimized extract_best(std::shared_ptr<Saturation> saturation, const CostModel& model, Extractor extractor);

@@ -16,6 +16,13 @@ using extraction::Extractor;
 MathLevel parse_math_level(std::string_view name);
 Scheduler parse_scheduler(std::string_view name);
 
+// What will run the optimized graph, and so which operators it may hold.
+enum class Target : uint8_t {
+  Origin,  // Onnx for a graph that came from an ONNX model, and otherwise Satura
+  Satura,  // any
+  Onnx,    // those of the opsets that the model imports, or else of opset 20
+};
+
 struct Options {
   RuleSet rules = RuleSet::library();
   MathLevel math = MathLevel::Real;
@@ -32,6 +39,8 @@ struct Options {
   bool trace = false;
   std::function<bool()> interrupted;  // polled often; true ends the work early, with a valid result
   std::function<void(const IterationReport&)> progress;
+
+  Target target = Target::Origin;
 };
 
 }  // namespace satura

@@ -8,6 +8,7 @@
 #include "engine/ir/packing.hpp"
 #include "frontends/api/optimize.hpp"
 #include "rules/gradient.hpp"
+#include "engine/exec/staged.hpp"
 
 namespace satura {
 namespace {
@@ -71,7 +72,9 @@ Graph Program::lay_out_parameters(const Graph& graph) {
 Program::Program(Graph graph, const CompileOptions& options)
     : parameter_values_(DType::Float32, {0}), has_gradients_(options.gradients) {
   const auto improve = [&] {
-    if (options.optimize) graph = optimize(std::move(graph), options.optimization).graph;
+    Options optimization = options.optimization;
+    optimization.target = Target::Satura;
+    if (options.optimize) graph = optimize(std::move(graph), optimization).graph;
   };
   const size_t output_count = graph.outputs().size();
   improve();
@@ -83,8 +86,13 @@ Program::Program(Graph graph, const CompileOptions& options)
   for (const ValueId id : graph.inputs()) inputs_.push_back({graph[id].name, graph.type(id), graph[id].initial});
   for (const Output& output : graph.outputs().first(output_count))
     outputs_.push_back({output.name, graph.type(output.value)});
-  executable_.emplace(std::move(graph),
-                      ExecOptions{.threads = options.threads, .exact = options.optimization.math != MathLevel::Real});
+  const ExecOptions execution{.threads = options.threads, .exact = options.optimization.math != MathLevel::Real};
+  if (needs_stages(graph)) {
+    for (const ValueId id : graph.parameters()) packed_shapes_.push_back(graph[id].initial.shape());
+    staged_ = std::make_shared<const StagedExecutable>(std::move(graph), execution);
+  } else {
+    executable_.emplace(std::move(graph), execution);
+  }
 }
 
 const Program::Parameter& Program::parameter(std::string_view name) const {
@@ -102,16 +110,17 @@ std::vector<Tensor> Program::operator()(const Feeds& feeds) const {
 
 Call::Call(const Program& program)
     : program_(&program),
-      workspace_(program.executable_->make_workspace()),
       inputs_(program.inputs_.size()),
       gradient_values_(DType::Float32, {program.has_gradients_ ? program.parameter_values_.size() : 0}),
       arguments_(program.inputs_.size()) {
+  if (program.executable_) workspace_ = program.executable_->make_workspace();
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const Program::Port& port = program.inputs_[i];
     if (port.fallback && type_of(port.fallback) == port.type) set_input(i, port.fallback);
   }
   for (const Program::Port& port : program.outputs_) {
-    results_.push_back(outputs_.emplace_back(port.type.dtype, *port.type.shape).mutable_bytes());
+    outputs_.push_back(port.type.is_static() ? Tensor(port.type.dtype, *port.type.shape) : Tensor());
+    results_.push_back(outputs_.back() ? outputs_.back().mutable_bytes() : nullptr);
   }
   for (const size_t offset : program.packed_offsets_) {
     arguments_.push_back(program.parameter_values_.values<float>().data() + offset);
@@ -153,14 +162,33 @@ void Call::require_inputs() const {
   }
 }
 
+void Call::run_stages(std::vector<KernelProfile>* profiles, double seconds) {
+  std::vector<Tensor> arguments;
+  const auto lend = [&](DType dtype, const Shape& shape) { arguments.emplace_back(dtype, shape, arguments_[arguments.size()], nullptr); };
+  for (const Program::Port& port : program_->inputs_) lend(port.type.dtype, *port.type.shape);
+  for (const Shape& shape : program_->packed_shapes_) lend(DType::Float32, shape);
+  const std::vector<Tensor> results = program_->staged_->run(arguments, profiles, seconds);
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (i < outputs_.size() && !program_->outputs_[i].type.is_static()) {
+      outputs_[i] = results[i].clone();  // it may view an argument or a constant
+    } else {
+      std::copy_n(results[i].bytes(), results[i].byte_size(), static_cast<std::byte*>(results_[i]));
+    }
+  }
+}
+
 void Call::run() {
   require_inputs();
-  program_->executable_->run(arguments_, results_, workspace_);
+  workspace_ ? program_->executable_->run(arguments_, results_, *workspace_) : run_stages(nullptr, 0);
 }
 
 std::vector<KernelProfile> Call::profile(double seconds) {
   require_inputs();
-  return program_->executable_->profile(arguments_, results_, workspace_, seconds);
+  if (workspace_) return program_->executable_->profile(arguments_, results_, *workspace_, seconds);
+  constexpr double kNominalStages = 8;
+  std::vector<KernelProfile> profiles;
+  run_stages(&profiles, seconds / kNominalStages);
+  return profiles;
 }
 
 Tensor Call::declared_gradients() const {

@@ -8,6 +8,8 @@
 
 namespace satura {
 
+class StagedExecutable;
+
 struct CompileOptions {
   Options optimization;
   bool optimize = true;    // false skips the rewriting, and still uses the fast kernels
@@ -30,10 +32,11 @@ class Program {
     size_t size;
   };
 
-  // Every shape must be static: see `with_shapes` and `specialize`. Parameters must be float32.
+  // The shape of every input must be static: see `with_shapes` and `specialize`. Parameters must be float32.
   explicit Program(Graph graph, const CompileOptions& options = {});
 
   std::span<const Port> inputs() const { return inputs_; }
+  // A size that depends on the values of a call is unknown here, and known in Call::outputs.
   std::span<const Port> outputs() const { return outputs_; }
 
   // In the order declared.
@@ -56,9 +59,11 @@ class Program {
   std::vector<Parameter> parameters_;
   std::unordered_map<std::string, size_t> parameter_numbers_;
   std::vector<size_t> packed_offsets_;
+  std::vector<Shape> packed_shapes_;
   Tensor parameter_values_;
   bool has_gradients_;
   std::optional<Executable> executable_;
+  std::shared_ptr<const StagedExecutable> staged_;  // in its place, where a shape depends on values
 };
 
 // The inputs, outputs and scratch memory for calling a Program again and again, on one thread at a time.
@@ -71,10 +76,11 @@ class Call {
   void set_input(size_t index, const Tensor& value);
   void set_inputs(const Feeds& feeds);
   // With no check and no copy: dense elements of the port's type, which must stay valid while the call runs.
+  // Only an output of a static type can be pointed.
   void point_input(size_t index, const void* elements) { arguments_[index] = elements; }
   void point_output(size_t index, void* elements) { results_[index] = elements; }
 
-  // Allocates nothing. Throws Error if an input is not set.
+  // Allocates nothing, unless a shape depends on values. Throws Error if an input is not set.
   void run();
   std::vector<KernelProfile> profile(double seconds);
 
@@ -90,9 +96,10 @@ class Call {
 
  private:
   void require_inputs() const;
+  void run_stages(std::vector<KernelProfile>* profiles, double seconds);
 
   const Program* program_;
-  Workspace workspace_;
+  std::optional<Workspace> workspace_;
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;
   Tensor gradient_values_;

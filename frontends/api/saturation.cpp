@@ -4,6 +4,7 @@
 
 #include "engine/ir/folding.hpp"
 #include "extract/tensor_extraction.hpp"
+#include "engine/ir/transform.hpp"
 
 namespace satura {
 namespace {
@@ -23,12 +24,17 @@ class ProgramLengthModel : public CostModel {
   }
 };
 
+std::shared_ptr<const Graph> with_known_branches(const std::shared_ptr<const Graph>& graph) {
+  std::optional<Graph> straight = with_branches_taken(*graph);
+  return straight ? std::make_shared<const Graph>(std::move(*straight)) : graph;
+}
+
 }  // namespace
 
 Saturation::Saturation(Graph input, Options options)
     : input_(std::make_shared<const Graph>(std::move(input))),
       options_(std::move(options)),
-      tensors_(std::make_unique<TensorEGraph>(input_, options_.math, options_.trace)) {}
+      tensors_(std::make_unique<TensorEGraph>(with_known_branches(input_), options_.math, options_.trace)) {}
 
 void Saturation::start_phase() {
   RunOptions run;

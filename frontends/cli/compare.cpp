@@ -20,8 +20,8 @@ struct CompareFlags {
   bool csv = false;
 };
 
-CompareOptions compare_options(const CompareFlags& flags) {
-  CompareOptions options{flags.graph.options(), models_to_compare(flags.costs)};
+CompareOptions compare_options(const CompareFlags& flags, const Graph& graph) {
+  CompareOptions options{flags.graph.options(graph), models_to_compare(flags.costs, graph.operators)};
   for (const std::string& name : flags.extractors) {
     const Extractor extractor = extraction::parse_extractor(name);
     if (std::ranges::count(options.extractors, extractor) == 0) options.extractors.push_back(extractor);
@@ -69,8 +69,8 @@ Comparison compare_until_interrupted(const Graph& graph, const CompareOptions& o
 
 int run_compare(const CompareFlags& flags) {
   if (flags.csv && flags.graph.json) throw Error("--json and --csv exclude each other; give one");
-  CompareOptions options = compare_options(flags);
   const Graph graph = flags.graph.load();
+  CompareOptions options = compare_options(flags, graph);
   options.inputs = flags.inputs.load(graph);
   const Comparison comparison = at_place(flags.graph.path, [&] { return compare_until_interrupted(graph, options); });
   print_caveats(graph, options.inputs, comparison);

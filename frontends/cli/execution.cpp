@@ -14,7 +14,7 @@ void ExecutionFlags::declare(Flags& flags, const std::string& input_help) {
 }
 
 Program ExecutionFlags::compile(Graph loaded, const Feeds& feeds) const {
-  const CompileOptions options{graph.options(), !no_optimize, gradients,
+  const CompileOptions options{graph.options(loaded), !no_optimize, gradients,
                                static_cast<int>(graph.saturation.thread_count().value_or(0))};
   Program program = at_place(graph.path, [&] {
     loaded = specialize(loaded, feeds);

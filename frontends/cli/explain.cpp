@@ -66,9 +66,10 @@ void print_steps(const std::string& output, const std::vector<RewriteStep>& step
 
 int explain_graph(const ExplainFlags& flags) {
   if (flags.graph.path.starts_with('(')) throw Error("explain takes a graph's file, or two terms");
-  Options options = flags.graph.options();
+  Graph graph = flags.graph.load();
+  Options options = flags.graph.options(graph);
   options.trace = true;
-  const Optimized result = optimize(flags.graph.load(), options);
+  const Optimized result = optimize(std::move(graph), options);
   show_progress("");
   std::vector<std::string_view> names;
   auto listed = nlohmann::ordered_json::array();

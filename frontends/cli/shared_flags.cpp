@@ -55,10 +55,11 @@ void RuleFlags::declare(Flags& flags) {
   flags.toggle("--no-default-rules", no_default_rules, "Leave out the library");
 }
 
-RuleSet RuleFlags::rule_set() const {
+const RuleSet& RuleFlags::rule_set() const {
+  if (read) return *read;
   RuleSet rules = no_default_rules ? RuleSet() : RuleSet::library();
   for (const std::string& file : files) rules.add(read_text(file), file);
-  return rules;
+  return read.emplace(std::move(rules));
 }
 
 void SaturationFlags::declare(Flags& flags, const Defaults& defaults) {
@@ -92,7 +93,7 @@ void GraphFlags::declare_for_saturation(Flags& flags, const std::string& threads
 }
 
 Graph GraphFlags::load() const {
-  Graph graph = load_graph(path);
+  Graph graph = load_graph(path, rules.rule_set().operators());
   InputShapes fixed;
   for (const std::string& text : shapes) {
     const Assignment assignment = split_assignment(graph, text, "--shape NAME=1,128");
@@ -101,10 +102,10 @@ Graph GraphFlags::load() const {
   return fixed.empty() ? std::move(graph) : at_place(path, [&] { return with_shapes(graph, fixed); });
 }
 
-Options GraphFlags::options() const {
+Options GraphFlags::options(const Graph& graph) const {
   return {.rules = rules.rule_set(),
           .math = parse_math_level(math),
-          .cost_model = load_cost_model(cost),
+          .cost_model = load_cost_model(cost, graph.operators),
           .extractor = extraction::parse_extractor(extractor),
           .scheduler = parse_scheduler(saturation.scheduler),
           .iterations = saturation.iterations,

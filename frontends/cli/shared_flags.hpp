@@ -9,7 +9,10 @@ namespace satura::cli {
 // --rules and --no-default-rules.
 struct RuleFlags {
   void declare(Flags& flags);
-  RuleSet rule_set() const;
+  // The files are read once, since one may be a pipe.
+  const RuleSet& rule_set() const;
+
+  mutable std::optional<RuleSet> read;
 
   std::vector<std::string> files;
   bool no_default_rules = false;
@@ -43,7 +46,8 @@ struct GraphFlags {
   // With the shapes of --shape.
   Graph load() const;
   // They stop at Ctrl-C while an Interrupt lives, and show progress on a terminal.
-  Options options() const;
+  // A cost table may price the operators that the graph declares.
+  Options options(const Graph& graph) const;
 
   std::string path;
   std::vector<std::string> shapes;

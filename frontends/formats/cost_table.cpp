@@ -133,17 +133,20 @@ OperatorCost read_entry(const CostJson& value) {
   return entry;
 }
 
-void add_operator_cost(CostTable& table, std::string_view name, const CostJson& value) {
-  const Operator& op = operator_named(name);
+constexpr std::array<std::string_view, 3> kControlFlowNames = {"If", "Loop", "Scan"};
+
+void add_operator_cost(CostTable& table, const OperatorSet& known, std::string_view name, const CostJson& value) {
+  const std::string_view flow = known_word(name, kControlFlowNames);
+  const std::string_view op = !flow.empty() ? flow : known[name].name;
   const OperatorCost entry = at_place(fmt::format("\"{}\"", name), [&] { return read_entry(value); });
-  if (!table.operators.emplace(op.name, entry).second) throw Error(fmt::format("{} is given twice", op.name));
+  if (!table.operators.emplace(op, entry).second) throw Error(fmt::format("{} is given twice", op));
 }
 
 // An object by operator, or a list of objects that each name their "op".
-void read_operator_costs(CostTable& table, const CostJson& value) {
+void read_operator_costs(CostTable& table, const OperatorSet& known, const CostJson& value) {
   if (!value.is_array()) {
     return read_members(value, {}, nullptr,
-                        [&](std::string_view name, const CostJson& entry) { add_operator_cost(table, name, entry); });
+                        [&](std::string_view name, const CostJson& entry) { add_operator_cost(table, known, name, entry); });
   }
   for (const CostJson& item : value) {
     constexpr std::array<std::string_view, 3> kNameKeys = {"op", "operator", "name"};
@@ -153,7 +156,7 @@ void read_operator_costs(CostTable& table, const CostJson& value) {
         item, kNameKeys, [&](std::string_view, const CostJson& name) { names.push_back(text_in(name)); },
         [&](std::string_view key, const CostJson& term) { terms[std::string(key)] = term; });
     if (names.size() != 1) throw Error("each entry of the list needs one \"op\"");
-    add_operator_cost(table, names[0], terms);
+    add_operator_cost(table, known, names[0], terms);
   }
 }
 
@@ -197,13 +200,13 @@ std::string read_base(const CostJson& value) {
 }
 
 // Operators may also stand at the top, as in {"MatMul": 10, "Add": 1}.
-void read_top_operator(CostTable& table, std::string_view key, const CostJson& value) {
-  if (find_operator(key) != nullptr) return add_operator_cost(table, key, value);
+void read_top_operator(CostTable& table, const OperatorSet& known, std::string_view key, const CostJson& value) {
+  if (known.find(key) != nullptr || !known_word(key, kControlFlowNames).empty()) return add_operator_cost(table, known, key, value);
   if (!known_word(key, kEntryKeys).empty()) {
     throw Error(fmt::format("\"{}\" belongs under \"default\" or under an operator", key));
   }
   std::vector<std::string_view> names(kTableKeys.begin(), kTableKeys.end());
-  for (const Operator& op : operators()) names.push_back(op.name);
+  for (const std::string_view op : known.names()) names.push_back(op);
   refuse_word("key", key, suggestion(key, names).empty() ? std::span<const std::string_view>(kTableKeys) : names);
 }
 
@@ -235,7 +238,7 @@ void settle_name(CostFile& file, const std::string& fallback) {
 
 }  // namespace
 
-CostFile parse_cost_file(std::string text, const std::string& name) {
+CostFile parse_cost_file(std::string text, const std::string& name, const OperatorSet& operators) {
   const CostJson document = parse_json(std::move(text));
   require_cost_file_version(document);
   CostFile file{.table = {.name = ""}};
@@ -246,19 +249,19 @@ CostFile parse_cost_file(std::string text, const std::string& name) {
     if (key == "base") file.base = read_base(value);
     if (key == "simd") file.machine = read_machine(value);
     if (key == "default") file.table.otherwise = read_entry(value);
-    if (key == "operators") read_operator_costs(file.table, value);
+    if (key == "operators") read_operator_costs(file.table, operators, value);
     has_figures |= key == "simd";
   };
   read_members(document, kTableKeys, read,
-               [&](std::string_view key, const CostJson& value) { read_top_operator(file.table, key, value); });
+               [&](std::string_view key, const CostJson& value) { read_top_operator(file.table, operators, key, value); });
   settle_base(file, has_figures);
   settle_name(file, name);
   return file;
 }
 
-CostFile load_cost_file(const std::filesystem::path& path) {
+CostFile load_cost_file(const std::filesystem::path& path, const OperatorSet& operators) {
   std::string text = read_text(path);
-  return at_place(path.string(), [&] { return parse_cost_file(std::move(text), path.stem().string()); });
+  return at_place(path.string(), [&] { return parse_cost_file(std::move(text), path.stem().string(), operators); });
 }
 
 std::string to_calibration_text(const Machine& machine, std::string_view comment) {

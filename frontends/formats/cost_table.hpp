@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "extract/table_model.hpp"
+#include "engine/ir/operator_set.hpp"
 
 // Cost tables and calibration files, which share one JSON format (docs/cost-models.md). Everything here throws Error.
 namespace satura {
@@ -18,9 +19,9 @@ struct CostFile {
 
 // A table with no name of its own is called `name`, but a calibration is called "simd". No other table may have the
 // name of a built-in model.
-CostFile parse_cost_file(std::string text, const std::string& name = "table");
+CostFile parse_cost_file(std::string text, const std::string& name = "table", const OperatorSet& operators = {});
 // Errors start with the path.
-CostFile load_cost_file(const std::filesystem::path& path);
+CostFile load_cost_file(const std::filesystem::path& path, const OperatorSet& operators = {});
 
 std::string to_calibration_text(const Machine& machine, std::string_view comment);
 

@@ -20,10 +20,12 @@ bool names_descriptor(const std::filesystem::path& path) {
 
 }  // namespace
 
-Graph parse_json_graph(std::string text, const Folder& folder) {
+Graph parse_json_graph(std::string text, const Folder& folder) { return parse_json_graph(std::move(text), folder, {}); }
+
+Graph parse_json_graph(std::string text, const Folder& folder, const OperatorSet& operators) {
   // Two statements, so that the text is freed before the graph is built.
   const GraphDraft draft = read_draft(decode_text(std::move(text)), folder);
-  return link_draft(draft);
+  return link_draft(draft, operators);
 }
 
 Graph load_graph(const std::filesystem::path& path) { return load_graph(path, {}); }
@@ -36,7 +38,7 @@ Graph load_graph(const std::filesystem::path& path, const OperatorSet& operators
     std::string bytes = file.read_all();
     // A model starts with the tag of its IR version, which as text would be a backspace.
     if (bytes.starts_with('\x08')) return parse_onnx(bytes, folder, operators);
-    return parse_json_graph(std::move(bytes), folder);
+    return parse_json_graph(std::move(bytes), folder, operators);
   });
 }
 

@@ -21,6 +21,7 @@ void require_graph_extension(const std::filesystem::path& path);
 
 // `text` is in any encoding that decode_text takes.
 Graph parse_json_graph(std::string text, const Folder& folder = {});
+Graph parse_json_graph(std::string text, const Folder& folder, const OperatorSet& operators);
 Graph parse_onnx(std::string_view bytes, const Folder& folder = {});
 Graph parse_onnx(std::string_view bytes, const Folder& folder, const OperatorSet& operators);
 // These need no side files.

@@ -27,7 +27,7 @@ std::vector<ValueId> values_to_name(const Graph& graph) {
 
 }  // namespace
 
-ValueNames::ValueNames(const Graph& graph, const std::vector<std::string>& reserved)
+ValueNames::ValueNames(const Graph& graph, const std::vector<std::string>& reserved, bool names_outputs)
     : names_(graph.values().size(), kUnnamed) {
   for (const auto& declared : {graph.inputs(), graph.parameters()}) {
     for (const ValueId id : declared) {
@@ -37,7 +37,7 @@ ValueNames::ValueNames(const Graph& graph, const std::vector<std::string>& reser
   }
   const size_t declared_count = table_.size();
   for (const std::string& name : reserved) table_.insert(name);
-  name_outputs(graph, declared_count);
+  if (names_outputs) name_outputs(graph, declared_count);
 
   const std::vector<ValueId> values = values_to_name(graph);
   for (const ValueId id : values) {

@@ -14,7 +14,8 @@ namespace satura {
 class ValueNames {
  public:
   // Only an input or a parameter may have one of the `reserved` names.
-  explicit ValueNames(const Graph& graph, const std::vector<std::string>& reserved = {});
+  // The outputs of a body go by their places, so they need no names of their own.
+  explicit ValueNames(const Graph& graph, const std::vector<std::string>& reserved = {}, bool names_outputs = true);
 
   // Empty for kNoValue, and for a constant that nothing reads.
   std::string_view operator[](ValueId id) const {

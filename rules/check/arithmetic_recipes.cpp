@@ -210,7 +210,7 @@ constexpr Recipe kArithmeticRecipes[] = {
      "ReduceLogSumExp",
      draw_reduction},
     {"ArgMax ArgMin", draw_position_of_extreme},
-    {"Softmax LogSoftmax Flatten", draw_along_axis},
+    {"Softmax LogSoftmax Hardmax Flatten", draw_along_axis},
     {"CumSum", draw_cumulative},
     {"BatchNormalization InstanceNormalization", draw_channel_normalization},
     {"LayerNormalization", draw_layer_normalization},

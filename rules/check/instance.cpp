@@ -57,6 +57,7 @@ class InstanceDrawer {
 
   // A name from (as ?name ...) may be read before the place that gives it.
   void note_names(const TensorPattern& pattern) {
+    if (pattern.result) result_counts_[pattern.op] = std::max<size_t>({result_counts_[pattern.op], *pattern.result + 1, 2});
     if (pattern.op != nullptr && pattern.slot) names_[*pattern.slot] = &pattern;
     for (const TensorPattern& operand : pattern.operands) note_names(operand);
   }
@@ -139,6 +140,7 @@ class InstanceDrawer {
   Sketch& sketch_;
   ValueId seed_;
   std::map<Slot, const TensorPattern*> names_;
+  std::map<const Operator*, size_t> result_counts_;
   std::map<std::pair<Slot, int64_t>, ValueId> tensors_;
   std::map<std::pair<Slot, int64_t>, Attribute> attributes_;
   std::map<std::pair<Slot, int64_t>, Attributes> attribute_sets_;
@@ -155,6 +157,7 @@ class InstanceDrawer::NodeUse : public Use {
         sites_(drawer.operand_sites(site)),
         operands_(sites_.size(), kNoValue) {
     position = site.position;
+    if (site.pattern->result) results = drawer.result_counts_[&op_];
     if (site.pattern->repeat_count() == 2) {
       std::rotate(sites_.begin(), sites_.begin() + own.below(std::ssize(sites_)), sites_.end());
     }
@@ -195,7 +198,7 @@ class InstanceDrawer::NodeUse : public Use {
     if (const AttributePattern* all = pattern_for(nullptr)) {
       drawer_.attribute_sets_.emplace(site_.variable(*all->slot), attributes_);
     }
-    return drawer_.sketch_.add_node(op_, operands_, attributes_);
+    return drawer_.sketch_.add_node(op_, operands_, attributes_, site_.pattern->result.value_or(0), results);
   }
 
  private:

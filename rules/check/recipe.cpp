@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "engine/ir/error.hpp"
+#include "rules/equations/body_patterns.hpp"
 
 namespace satura::checking {
 namespace {
@@ -25,6 +26,47 @@ std::optional<Attribute> draw_word(std::string_view name, const Operator& op, Di
   if (name == "domain") return among({"positive"});
   if (name != "mode") return std::nullopt;
   return op.name == "Pad" ? among({"constant", "constant", "reflect", "edge", "wrap"}) : among({"DCR", "CRD"});
+}
+
+// An operator in the body of a declared one, whose use settles the operands.
+class UseInBody : public Use {
+ public:
+  UseInBody(Use& outer, const BodyPattern& pattern, Sample wish, const Dice& dice)
+      : Use(outer.sketch, std::move(wish), dice, dice), outer_(outer), pattern_(pattern) {}
+
+  size_t operand_count() const override { return pattern_.operands.size(); }
+
+  Sample operand(size_t index, const Sample& wanted) override {
+    if (index >= operand_count()) return wanted;
+    const BodyPattern& part = pattern_.operands[index];
+    if (part.operand) return outer_.operand(*part.operand, wanted);
+    if (part.op == nullptr) return {wanted.dtype, wanted.value ? wanted.shape : Shape(), wanted.value};
+    UseInBody inner(outer_, part, wanted, dice.part(index));
+    follow_recipe(*part.op, inner);
+    return wanted;
+  }
+
+  std::optional<Sample> peek(size_t index) const override {
+    const std::optional<size_t> outer = index < operand_count() ? pattern_.operands[index].operand : std::nullopt;
+    return outer ? outer_.peek(*outer) : std::nullopt;
+  }
+
+  Attribute attribute(std::string_view name, Attribute /*drawn*/, const Attribute& plain) override {
+    return std::ranges::find(pattern_.op->attributes, name, &AttributeSpec::name)->fallback.value_or(plain);
+  }
+
+ private:
+  Use& outer_;
+  const BodyPattern& pattern_;
+};
+
+void follow_body(const Operator& op, Use& use) {
+  const Declaration* declaration = op.family != Family::Elementwise ? declaration_of(op) : nullptr;
+  const std::vector<BodyPattern> forms = declaration != nullptr ? body_patterns(*declaration).forms : std::vector<BodyPattern>();
+  if (forms.empty()) return draw_broadcast_operands(use, 0);
+  const BodyPattern& form = forms[use.dice.below(std::ssize(forms))];
+  UseInBody inner(use, form, use.wish, use.dice.part(0));
+  follow_recipe(*form.op, inner);
 }
 
 }  // namespace
@@ -88,7 +130,7 @@ void follow_recipe(const Operator& op, Use& use) {
     return by_operator;
   }();
   const auto found = recipes.find(&op);
-  found != recipes.end() ? found->second(use) : draw_broadcast_operands(use, 0);
+  found != recipes.end() ? found->second(use) : follow_body(op, use);
 }
 
 std::optional<Attribute> draw_attribute(const AttributeSpec& spec, const Operator& op, Dice dice) {

@@ -128,16 +128,17 @@ ValueId Sketch::add_leaf(const std::string& name, const Sample& wish, const Lean
   return leaves_.emplace_back(add_fresh_leaf(unused_name(name), wish, leanings, kind.part(5), own.part(6)));
 }
 
-ValueId Sketch::add_node(const Operator& op, const ValueIds& operands, const Attributes& attributes) {
+ValueId Sketch::add_node(const Operator& op, const ValueIds& operands, const Attributes& attributes, size_t index,
+                         size_t count) {
   std::optional<Info> on_this_run;
   if (std::ranges::any_of(operands, [&](ValueId operand) { return on_this_run_.contains(operand); })) {
     std::vector<Info> known;
     std::vector<const Info*> infos;
     known.reserve(operands.size());  // infos points into it
     for (const ValueId operand : operands) infos.push_back(&known.emplace_back(info(operand)));
-    on_this_run = resolve(op, attributes, infos).results[0];
+    on_this_run = resolve(op, attributes, infos, count).results[index];
   }
-  const ValueId result = graph_.add_node(op, operands, attributes)[0];
+  const ValueId result = graph_.add_node(op, operands, attributes, count)[index];
   if (on_this_run) on_this_run_[result] = *on_this_run;
   require_small(sample(result).shape);
   return result;

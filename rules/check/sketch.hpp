@@ -39,7 +39,8 @@ class Sketch {
   // A new constant, parameter or input, perhaps under an operator that bounds its range, or an earlier leaf again.
   // `kind` chooses among these and `own` the elements, so that leaves can be alike without being equal.
   ValueId add_leaf(const std::string& name, const Sample& wish, const Leanings& leanings, Dice kind, Dice own);
-  ValueId add_node(const Operator& op, const ValueIds& operands, const Attributes& attributes = {});
+  // Returns the result at `index`, of `count`.
+  ValueId add_node(const Operator& op, const ValueIds& operands, const Attributes& attributes = {}, size_t index = 0, size_t count = 1);
   // Lets `add_leaf` return this value.
   void offer(ValueId value) { leaves_.push_back(value); }
 

@@ -97,6 +97,10 @@ void Expansion::normalize(Resolved* use) {
     const Datum outcome = clause.kind != Let ? evaluate(clause.expression) : Datum();
     if (outcome.failed()) continue;
     try {
+      if (clause.kind == Disputed) {
+        if (use != nullptr) use->disputed |= outcome.truth();
+        continue;
+      }
       if (clause.kind == Require) {
         if (!outcome.truth()) misuse("{}", clause.message);
         continue;

@@ -122,6 +122,7 @@ Signature read_signature(const DeclarationSyntax& syntax, bool standard, Operato
   entry.min_operands = entry.max_operands = 0;
   const bool counted = std::ranges::none_of(syntax.results, &SExpr::repeated);
   entry.max_results = counted ? syntax.results.size() : Operator::kAny;
+  entry.keeps_results = !counted;
   Signature signature;
   const std::vector<SExpr>& items = syntax.head.items;
   for (size_t i = 1; i < items.size(); ++i) {

@@ -80,6 +80,7 @@ class RuleParser {
       return DeclarationClause{Normal, clause_variable("normal"), read_sexpr(lexer_)};
     }
     if (next_is("if") && after_next().kind == Token::Kind::Open) throw expected("`require (test) \"needs ...\"`");
+    if (take_before_call("disputed")) return DeclarationClause{Disputed, {}, read_sexpr(lexer_)};
     if (!take_before_call("require")) return std::nullopt;
     SExpr test = read_sexpr(lexer_);
     if (lexer_.peek().kind != Token::Kind::String) throw expected("a message, as in \"needs a matrix\"");
@@ -215,7 +216,7 @@ std::string to_string(const DeclarationSyntax& declaration) {
   text += " = " + joined(declaration.results);
   for (const auto& [kind, subject, expression] : declaration.clauses) {
     using enum DeclarationClause::Kind;
-    text += kind == Require
+    text += kind == Disputed ? " disputed " + to_string(expression) : kind == Require
                 ? fmt::format(" require {} {}", to_string(expression), to_string(subject))
                 : fmt::format(" {} {} {}", kind == Let ? "let" : "normal", subject.text, to_string(expression));
   }

@@ -15,7 +15,7 @@
 //   clause = "if" {(guard)} | "let" ?VAR sexpr
 //   define = "define" sexpr "=" sexpr
 //   declaration = "operator" (head) {MARK} "=" sexpr {"," sexpr}
-//                 {"let" ?VAR sexpr | "normal" ?VAR sexpr | "require" (test) STRING}
+//                 {"let" ?VAR sexpr | "normal" ?VAR sexpr | "require" (test) STRING | "disputed" (test)}
 namespace satura {
 
 struct Clause {
@@ -48,7 +48,7 @@ struct Definition {
 };
 
 struct DeclarationClause {
-  enum class Kind : uint8_t { Let, Normal, Require };
+  enum class Kind : uint8_t { Let, Normal, Require, Disputed };
 
   Kind kind;
   SExpr subject;  // the variable, or the message of a `require`

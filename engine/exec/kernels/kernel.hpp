@@ -4,6 +4,7 @@
 
 #include "engine/exec/fused/generator.hpp"
 #include "engine/exec/plan/plan.hpp"
+#include "engine/exec/executable.hpp"
 
 // From the steps of a plan to functions that run them.
 namespace satura::exec {
@@ -56,6 +57,7 @@ struct Kernel {
 struct KernelContext {
   const Machine& machine;
   CodeBuffer* code;  // null where loops are interpreted
+  ExecOptions options{.threads = 1};
 
   int lanes() const { return static_cast<int>(machine.vector_lanes); }
 };

@@ -7,6 +7,7 @@
 #include "engine/exec/kernels/kernel.hpp"
 #include "engine/ir/arithmetic.hpp"
 #include "engine/ir/error.hpp"
+#include "engine/exec/staged.hpp"
 
 namespace satura::exec {
 namespace {
@@ -53,20 +54,24 @@ void transpose_float_rows(const std::byte* from, std::byte* to, CopyAxis rows, C
                  {reinterpret_cast<float*>(to), rows.to / 4});
 }
 
-template <class From>
-CopyBlock conversion_to(DType to) {
-  return to == DType::Float32 ? copy_each<From, float>
-         : to == DType::Int32 ? copy_each<From, int32_t>
-         : to == DType::Int64 ? copy_each<From, int64_t>
-                              : copy_each<From, bool>;
+// Calls `visit` with a value of the C++ type.
+template <class Visit>
+CopyBlock for_element_type(DType dtype, Visit visit) {
+  switch (dtype) {
+    case DType::Float32: return visit(float{});
+    case DType::Int32: return visit(int32_t{});
+    case DType::Int64: return visit(int64_t{});
+    case DType::Int8: return visit(int8_t{});
+    case DType::UInt8: return visit(uint8_t{});
+    default: return visit(bool{});
+  }
 }
 
 CopyBlock element_copy(DType from, DType to) {
   if (from != to) {
-    return from == DType::Float32 ? conversion_to<float>(to)
-           : from == DType::Int32 ? conversion_to<int32_t>(to)
-           : from == DType::Int64 ? conversion_to<int64_t>(to)
-                                  : conversion_to<bool>(to);
+    return for_element_type(from, [&]<class From>(From) {
+      return for_element_type(to, []<class To>(To) -> CopyBlock { return copy_each<From, To>; });
+    });
   }
   switch (size_of(from)) {
     case 1: return copy_each<uint8_t, uint8_t>;
@@ -175,8 +180,9 @@ Kernel make_kernel(const Gather&, const Step& step, const KernelContext&) {
   return {.run = run, .divisible = false};
 }
 
-Kernel make_kernel(const Reference& work, const Step& step, const KernelContext&) {
-  const auto run = [work, reads = step.reads, writes = step.writes](const Frame& frame) {
+Kernel make_kernel(const Reference& work, const Step& step, const KernelContext& context) {
+  const auto runner = std::make_shared<const NodeRunner>(*work.op, work.attributes, work.constant, context.options);
+  const auto run = [work, runner, reads = step.reads, writes = step.writes](const Frame& frame) {
     std::vector<Tensor> operands;
     operands.reserve(reads.size());
     for (const View& view : reads) {
@@ -184,7 +190,7 @@ Kernel make_kernel(const Reference& work, const Step& step, const KernelContext&
                          : view.size() > 0 ? Tensor(view.dtype, view.shape, frame.at<std::byte>(Address(view)), nullptr)
                                            : Tensor(view.dtype, view.shape));
     }
-    const std::vector<Tensor> results = evaluate(*work.op, work.attributes, operands, writes.size());
+    const std::vector<Tensor> results = (*runner)(operands, writes.size());
     for (size_t i = 0; i < writes.size(); ++i) {
       if (!writes[i]) continue;
       if (results[i].shape() != writes[i].shape) {

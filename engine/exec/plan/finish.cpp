@@ -96,7 +96,9 @@ Step step_of(Group& group, const ReaderCounts& readers, bool contract) {
   }
   Step step = group.head ? std::move(*group.head) : Step{};
   step.at_compile_time = group.at_compile_time;
-  step.operators = std::move(group.operators);
+  for (const Credit& credit : group.operators) {  // the nodes of one body all credit its operator
+    if (std::ranges::count(step.operators, credit.node, &Credit::node) == 0) step.operators.push_back(credit);
+  }
   if (!loop || loop->program.empty()) return step;
   const bool can_clamp = std::holds_alternative<Product>(step.work) || std::holds_alternative<Sliding>(step.work) ||
                          std::holds_alternative<Winograd>(step.work);

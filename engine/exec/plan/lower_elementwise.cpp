@@ -11,9 +11,7 @@ namespace {
 
 using OperatorFormula = Term (*)(Terms x, const Use& use);
 
-Term unit_clamp(Term x) { return minimum(maximum(x, 0.0F), 1.0F); }
 
-Term leaky(Term x, Term below_zero) { return choose(x < 0.0F, below_zero, x); }
 
 Term gelu(Terms x, const Use& use) {
   if (use.attributes.text("approximate") == "tanh") {
@@ -65,7 +63,6 @@ Term binary_function(Terms x, const Use&) {
 OperatorFormula find_formula(std::string_view op) {
   static const std::unordered_map<std::string_view, OperatorFormula> kFormulas = {
       {"Add", binary_primitive<Code::Add>},
-      {"Sum", binary_primitive<Code::Add>},
       {"Sub", binary_primitive<Code::Sub>},
       {"Mul", binary_primitive<Code::Mul>},
       {"Div", binary_primitive<Code::Div>},
@@ -83,28 +80,15 @@ OperatorFormula find_formula(std::string_view op) {
       {"Sin", unary_primitive<Code::Sin>},
       {"Cos", unary_primitive<Code::Cos>},
       {"Exp", unary_function<exponential>},
+      {"Expm1", unary_function<exp_minus_one>},
       {"Log", unary_function<logarithm>},
       {"Tanh", unary_function<hyperbolic_tangent>},
       {"Erf", unary_function<error_function>},
       {"Sigmoid", unary_function<sigmoid>},
       {"Softplus", unary_function<softplus>},
-      {"Softsign", [](Terms x, const Use&) { return x[0] / (absolute(x[0]) + 1.0F); }},
-      {"Mish", [](Terms x, const Use&) { return x[0] * hyperbolic_tangent(softplus(x[0])); }},
       {"Gelu", gelu},
       {"Relu", [](Terms x, const Use&) { return maximum(x[0], 0.0F); }},
       {"Clip", [](Terms x, const Use&) { return minimum(maximum(x[0], x[1]), x[2]); }},
-      {"LeakyRelu", [](Terms x, const Use& use) { return leaky(x[0], x[0] * use.attributes.real("alpha")); }},
-      {"PRelu", [](Terms x, const Use&) { return leaky(x[0], x[0] * x[1]); }},
-      {"Elu", [](Terms x, const Use& use) { return leaky(x[0], exp_minus_one(x[0]) * use.attributes.real("alpha")); }},
-      {"Selu",
-       [](Terms x, const Use& use) {
-         return leaky(x[0], exp_minus_one(x[0]) * use.attributes.real("alpha")) * use.attributes.real("gamma");
-       }},
-      {"HardSigmoid",
-       [](Terms x, const Use& use) {
-         return unit_clamp(mul_add(x[0], use.attributes.real("alpha"), use.attributes.real("beta")));
-       }},
-      {"HardSwish", [](Terms x, const Use&) { return x[0] * unit_clamp(mul_add(x[0], 1.0F / 6, 0.5F)); }},
       {"Less", [](Terms x, const Use&) { return x[0] < x[1]; }},
       {"LessOrEqual", [](Terms x, const Use&) { return x[0] <= x[1]; }},
       {"Greater", [](Terms x, const Use&) { return x[1] < x[0]; }},
@@ -139,7 +123,8 @@ Views lower_cast(PlanBuilder& builder, const Use& use) {
   if (fits_lanes(operand.dtype) && fits_lanes(use.dtype())) {
     return apply_formula(builder, use, {&operand, 1}, cast_formula, use.placement);
   }
-  if (!is_computable(operand.dtype) || !is_computable(use.dtype())) return {};
+  const auto is_copied = [](DType dtype) { return is_computable(dtype) || size_of(dtype) == 1; };
+  if (!is_copied(operand.dtype) || !is_copied(use.dtype())) return {};
   return {builder.copy_of(operand, order_of(operand), use.dtype())};
 }
 
@@ -155,10 +140,12 @@ Views lower_variadic(PlanBuilder& builder, const Use& use, OperatorFormula formu
 
 }  // namespace
 
+bool has_formula(std::string_view op) { return find_formula(op) != nullptr; }
+
 Views lower_elementwise(PlanBuilder& builder, const Use& use) {
   const std::string_view op = use.op.name;
-  if (op == "Cast" || op == "CastLike") return lower_cast(builder, use);
-  const OperatorFormula formula = find_formula(op == "Mean" ? "Sum" : op);
+  if (op == "Cast") return lower_cast(builder, use);
+  const OperatorFormula formula = find_formula(op);
   if (formula == nullptr || !fits_lanes(use.dtype())) return {};
   if (op == "Pow" && is_integer(use.operands[1].dtype) && is_computable(use.operands[1].dtype)) {
     const View& exponent = use.operands[1];
@@ -168,12 +155,6 @@ Views lower_elementwise(PlanBuilder& builder, const Use& use) {
     return apply_formula(builder, use, operands, formula, use.placement);
   }
   if (!std::ranges::all_of(use.operands, fits_lanes, &View::dtype)) return {};
-  if (op == "Mean") {
-    const auto count = static_cast<float>(use.operands.size());
-    const View sum = lower_variadic(builder, use, formula, {})[0];
-    return {computed(
-        builder, use.shape(), {sum}, [count](Terms x) { return x[0] / count; }, use.placement)};
-  }
   if (use.op.max_operands == Operator::kAny) return lower_variadic(builder, use, formula, use.placement);
   return apply_formula(builder, use, use.operands, formula, use.placement);
 }

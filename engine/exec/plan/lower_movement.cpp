@@ -132,21 +132,6 @@ Views lower_pad(PlanBuilder& builder, const Use& use) {
   return {view};
 }
 
-Views lower_trilu(PlanBuilder& builder, const Use& use) {
-  const Shape& shape = use.shape();
-  const int64_t rows = shape[shape.size() - 2];
-  const int64_t columns = shape.back();
-  if (rows + columns > (1 << 24)) return {};  // floats must hold the diagonals' numbers
-  std::vector<float> diagonals(rows + columns - 1);
-  std::iota(diagonals.begin(), diagonals.end(), static_cast<float>(1 - rows));
-  View diagonal = builder.add_constant(Tensor::of<float>({rows + columns - 1}, diagonals));
-  diagonal = with_axis(sliced(diagonal, 0, rows - 1, columns), 0, rows, -1);
-  const View limit = use.has(1) ? builder.copy_of(with_shape(builder, use.operands[1], {}), {}, DType::Float32)
-                                : scalar_constant(builder, 0);
-  const bool upper = use.attributes.integer("upper") != 0;
-  const auto formula = [upper](Terms x) { return x[0] & (upper ? x[2] <= x[1] : x[1] <= x[2]); };
-  return {computed(builder, shape, {use.operands[0], diagonal, limit}, formula, use.placement)};
-}
 
 }  // namespace
 
@@ -164,7 +149,6 @@ std::span<const LoweringEntry> movement_lowerings() {
       {"Tile", lower_tile, false},
       {"Gather", lower_gather, false},
       {"Pad", lower_pad, false},
-      {"Trilu", lower_trilu},
   };
   return kEntries;
 }

@@ -1,4 +1,4 @@
-// MatMul, Gemm and Dot.
+// Products of matrices and vectors.
 #include <algorithm>
 
 #include "engine/exec/fused/math.hpp"
@@ -112,22 +112,28 @@ Views lower_matmul(PlanBuilder& builder, const Use& use) {
   return {matrices ? product : with_shape(builder, product, use.shape())};
 }
 
-Views lower_gemm(PlanBuilder& builder, const Use& use) {
-  const auto operand = [&](size_t index, std::string_view flag) {
-    return use.attributes.integer(flag) != 0 ? flipped(use.operands[index]) : use.operands[index];
+// In floats, which hold a sum of this many products of two 9-bit numbers exactly.
+Views lower_integer_product(PlanBuilder& builder, const Use& use) {
+  constexpr int64_t kExactDepth = 256;
+  if (use.operands[0].rank() < 2 || use.operands[1].rank() < 2 || use.operands[0].size() == 0) return {};
+  const auto centered = [&](size_t index) {
+    const auto as_floats = [&](const View& view) { return builder.copy_of(view, row_major(view.rank()), DType::Float32); };
+    View matrix = as_floats(use.operands[index]);
+    if (!use.has(index + 2)) return matrix;
+    const View zero = as_floats(use.operands[index + 2]);
+    return computed(builder, matrix.shape, {matrix, index == 0 && zero.rank() == 1 ? with_axis(zero, 1) : zero},
+                    [](Terms x) { return x[0] - x[1]; });
   };
-  const float alpha = use.attributes.real("alpha");
-  const float beta = use.has(2) ? use.attributes.real("beta") : 0;
-  const bool biased = beta != 0;  // otherwise the bias is not read, so a NaN in it does not count
-  const bool plain = alpha == 1 && !biased;
-  const View product = matrix_product(builder, operand(0, "transA"), operand(1, "transB"), plain ? &use : nullptr);
-  if (plain) return {product};
-  const auto formula = [alpha, beta](Terms x) {
-    const Term scaled = alpha == 1 ? x[0] : x[0] * alpha;
-    return x.size() == 1 ? scaled : scaled + (beta == 1 ? x[1] : x[1] * beta);
-  };
-  if (!biased) return {computed(builder, use.shape(), {product}, formula, use.placement)};
-  return {computed(builder, use.shape(), {product, use.operands[2]}, formula, use.placement)};
+  const View a = centered(0);
+  const View b = centered(1);
+  View total;
+  for (int64_t first = 0; first < a.shape.back(); first += kExactDepth) {
+    const int64_t depth = std::min(kExactDepth, a.shape.back() - first);
+    const View part = matrix_product(builder, sliced(a, a.rank() - 1, first, depth), sliced(b, b.rank() - 2, first, depth), nullptr);
+    const std::array terms = {builder.copy_of(part, row_major(part.rank()), DType::Int32), total};
+    total = total ? lower_integers(builder, {operator_named("Add"), use.attributes, terms, {}, use.results})[0] : terms[0];
+  }
+  return {total};
 }
 
 }  // namespace
@@ -160,7 +166,7 @@ View packed(PlanBuilder& builder, const View& matrix, size_t batch_rank) {
 }
 
 std::span<const LoweringEntry> product_lowerings() {
-  static constexpr LoweringEntry kEntries[] = {{"MatMul", lower_matmul}, {"Dot", lower_matmul}, {"Gemm", lower_gemm}};
+  static constexpr LoweringEntry kEntries[] = {{"MatMul", lower_matmul}, {"Dot", lower_matmul}, {"MatMulInteger", lower_integer_product, false}};
   return kEntries;
 }
 

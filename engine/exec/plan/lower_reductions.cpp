@@ -67,38 +67,19 @@ View reduced(PlanBuilder& builder, const View& operand, const Shape& axes, Reduc
   return transposed(x, inverse(order));
 }
 
-View mapped(PlanBuilder& builder, const View& x, Term (*function)(Term)) {
-  return computed(builder, x.shape, {x}, [function](Terms terms) { return function(terms[0]); });
-}
 
-View log_sum_exp(PlanBuilder& builder, const View& x, const Shape& axes) {
-  const auto if_finite = [](Term value) { return value & (absolute(value) < kInfinity); };
-  const View shift = mapped(builder, reduced(builder, x, axes, Reducer::Max), if_finite);
-  const View powers = computed(builder, x.shape, {x, shift}, [](Terms t) { return exponential(t[0] - t[1]); });
-  const View sum = reduced(builder, powers, axes, Reducer::Sum);
-  return computed(builder, sum.shape, {sum, shift}, [](Terms t) { return logarithm(t[0]) + t[1]; });
-}
 
 Shape axes_from(size_t first, size_t rank) {
   const Shape all = row_major(rank);
   return {all.begin() + static_cast<int64_t>(first), all.end()};
 }
 
-// Reduces kBefore(x), then applies kAfter. An operator without axes is a global pool.
-template <Reducer kReducer, bool kMean = false, Term (*kBefore)(Term) = nullptr, Term (*kAfter)(Term) = nullptr>
+template <Reducer kReducer, bool kMean = false>
 Views lower_reduction(PlanBuilder& builder, const Use& use) {
-  View x = use.operands[0];
-  if (use.has(1) && !use.value(1)) return {};
-  if constexpr (kBefore != nullptr) x = mapped(builder, x, kBefore);
-  x = reduced(builder, x, use.has(1) ? use.value(1).to_ints() : axes_from(2, x.rank()), kReducer, kMean);
-  if constexpr (kAfter != nullptr) x = mapped(builder, x, kAfter);
-  return {with_shape(builder, x, use.shape())};
+  if (!use.value(1)) return {};
+  return {with_shape(builder, reduced(builder, use.operands[0], use.value(1).to_ints(), kReducer, kMean), use.shape())};
 }
 
-Views lower_log_sum_exp(PlanBuilder& builder, const Use& use) {
-  if (!use.value(1)) return {};
-  return {with_shape(builder, log_sum_exp(builder, use.operands[0], use.value(1).to_ints()), use.shape())};
-}
 
 Views lower_position(PlanBuilder& builder, const Use& use) {
   const View& x = use.operands[0];
@@ -151,57 +132,10 @@ Views lower_layer_norm(PlanBuilder& builder, const Use& use) {
   return {y, mean, factor};
 }
 
-// A vector of one element a channel, ready to broadcast against the first operand.
-View per_channel(const Use& use, size_t operand) {
-  View view = use.operands[operand];
-  while (view.rank() + 1 < use.operands[0].rank()) view = with_axis(view, 1);
-  return view;
-}
 
-Views rescaled(PlanBuilder& builder, const Use& use, const View& mean, const View& factor) {
-  return {computed(
-      builder, use.shape(), {use.operands[0], mean, factor, per_channel(use, 2)},
-      [](Terms t) { return mul_add(t[0] - t[1], t[2], t[3]); }, use.placement)};
-}
 
-Views lower_batch_norm(PlanBuilder& builder, const Use& use) {
-  const auto is_float32 = [](const View& view) { return view.dtype == DType::Float32; };
-  if (use.attributes.integer("training_mode") != 0 || !std::ranges::all_of(use.operands, is_float32)) return {};
-  const View scale = per_channel(use, 1);
-  const float epsilon = use.attributes.real("epsilon");
-  const auto formula = [epsilon](Terms t) { return t[0] / square_root(t[1] + epsilon); };
-  return rescaled(builder, use, per_channel(use, 3),
-                  computed(builder, scale.shape, {scale, per_channel(use, 4)}, formula));
-}
 
-Views lower_instance_norm(PlanBuilder& builder, const Use& use) {
-  const View& x = use.operands[0];
-  const auto [mean, factor] = moments(builder, x, axes_from(2, x.rank()), use.attributes.real("epsilon"));
-  const auto product = [](Terms t) { return t[0] * t[1]; };
-  return rescaled(builder, use, mean, computed(builder, mean.shape, {factor, per_channel(use, 1)}, product));
-}
 
-Views lower_response_norm(PlanBuilder& builder, const Use& use) {
-  const View& x = use.operands[0];
-  const int64_t size = use.attributes.integer("size");
-  const int64_t channels = x.shape[1];
-  Shape before(x.rank(), 0);
-  Shape after = before;
-  before[1] = std::min((size - 1) / 2, channels - 1);
-  after[1] = std::min(size / 2, channels - 1);
-  const View wide = padded(builder, x, before, after, scalar_constant(builder, 0), order_of(x));
-  View squares = scalar_constant(builder, 0);
-  for (int64_t i = 0; i <= before[1] + after[1]; ++i) {
-    squares = computed(builder, x.shape, {sliced(wide, 1, i, channels), squares},
-                       [](Terms t) { return mul_add(t[0], t[0], t[1]); });
-  }
-  const auto formula = [&](Terms t) {
-    const Term base =
-        mul_add(t[0], use.attributes.real("alpha") / static_cast<float>(size), use.attributes.real("bias"));
-    return t[1] / power(base, use.attributes.real("beta"));
-  };
-  return {computed(builder, x.shape, {squares, x}, formula, use.placement)};
-}
 
 }  // namespace
 
@@ -214,20 +148,11 @@ std::span<const LoweringEntry> reduction_lowerings() {
       {"ReduceProd", lower_reduction<Product>},
       {"ReduceMax", lower_reduction<Max>},
       {"ReduceMin", lower_reduction<Min>},
-      {"ReduceL1", lower_reduction<Sum, false, absolute>},
-      {"ReduceL2", lower_reduction<SumOfSquares, false, nullptr, square_root>},
-      {"ReduceLogSum", lower_reduction<Sum, false, nullptr, logarithm>},
-      {"ReduceLogSumExp", lower_log_sum_exp},
-      {"GlobalAveragePool", lower_reduction<Sum, true>},
-      {"GlobalMaxPool", lower_reduction<Max>},
       {"ArgMax", lower_position},
       {"ArgMin", lower_position},
       {"Softmax", lower_softmax<RowFunction::Softmax>},
       {"LogSoftmax", lower_softmax<RowFunction::LogSoftmax>},
       {"LayerNormalization", lower_layer_norm},
-      {"BatchNormalization", lower_batch_norm},
-      {"InstanceNormalization", lower_instance_norm},
-      {"LRN", lower_response_norm},
   };
   return kEntries;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include "engine/ir/inlining.hpp"
 
 namespace satura::exec {
 namespace {
@@ -35,6 +36,19 @@ Views lower_to_kernels(PlanBuilder& builder, const Use& use) {
 
 }  // namespace
 
+std::shared_ptr<const Graph> body_to_run(const Node& node, OperandInfos operands) {
+  if (node.op == nullptr || node.op->meaning == nullptr) return nullptr;
+  const bool has_kernel = node.op->family == Family::View || find_lowering(node.op->name) != nullptr || has_formula(node.op->name);
+  // The body of a `real` operator would round too often in a narrow type.
+  const auto is_narrow = [](const Info* info) { return info != nullptr && is_float(info->type.dtype) && size_of(info->type.dtype) < 4; };
+  if (has_kernel || (node.op->meaning->level() != MathLevel::Exact && std::ranges::any_of(operands, is_narrow))) return nullptr;
+  auto body = body_of(node, operands);
+  const auto is_sized = [&](const Node& inner) {
+    return std::ranges::all_of(inner.results, [&](ValueId id) { return body->type(id).is_static(); });
+  };
+  return body && std::ranges::all_of(body->nodes(), is_sized) ? body : nullptr;
+}
+
 Views lower(PlanBuilder& builder, const Use& use) {
   Views views = use.wants(0) || use.op.name == "Split" ? lower_to_kernels(builder, use) : Views{};
   return !views.empty() ? views : lower_to_reference(builder, &use.op, use.attributes, use.operands, use.results);
@@ -42,7 +56,9 @@ Views lower(PlanBuilder& builder, const Use& use) {
 
 Views lower_to_reference(PlanBuilder& builder, const Operator* op, const Attributes& attributes,
                          std::span<const View> operands, std::span<const Type* const> results) {
-  Step step{Reference{op, attributes}};
+  Reference work{op, attributes, op != nullptr && op->meaning != nullptr ? op->meaning->shared_from_this() : nullptr};
+  for (const View& view : operands) work.constant.push_back(builder.is_constant(view));
+  Step step{std::move(work)};
   for (const View& view : operands) step.reads.push_back(view ? builder.in_order(view, row_major(view.rank())) : view);
   for (const Type* type : results) {
     step.writes.push_back(type != nullptr

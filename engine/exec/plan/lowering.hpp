@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/exec/plan/builder.hpp"
+#include "engine/ir/graph.hpp"
 
 // From one node to steps and views.
 namespace satura::exec {
@@ -37,8 +38,13 @@ std::span<const LoweringEntry> movement_lowerings();
 std::span<const LoweringEntry> product_lowerings();
 std::span<const LoweringEntry> reduction_lowerings();
 std::span<const LoweringEntry> window_lowerings();
+bool has_formula(std::string_view op);
 Views lower_elementwise(PlanBuilder& builder, const Use& use);
 Views lower_integers(PlanBuilder& builder, const Use& use);
+
+// The body that runs in the place of a node without a kernel of its own. Null for a primitive, and where the reference
+// must evaluate the node as a whole.
+std::shared_ptr<const Graph> body_to_run(const Node& node, OperandInfos operands);
 
 // The node's results, by a kernel if it has one, and otherwise by reference evaluation.
 Views lower(PlanBuilder& builder, const Use& use);

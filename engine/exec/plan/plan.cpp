@@ -5,6 +5,8 @@
 #include "engine/exec/plan/lowering.hpp"
 #include "engine/ir/geometry.hpp"
 #include "engine/ir/transform.hpp"
+#include "engine/ir/inlining.hpp"
+#include "engine/ir/dims.hpp"
 
 namespace satura::exec {
 namespace {
@@ -12,23 +14,33 @@ namespace {
 // A constant expression this large, and much larger than its operands, is computed on each call and not kept.
 constexpr int64_t kHugeConstantBytes = int64_t{64} << 20;
 
-bool is_plannable(const Type& type) { return type.is_static() && size_of(type.dtype) > 0; }
 
 // A static type in place of any other, for the estimates.
 Type nominal(const Type& type) {
   Shape shape = type.shape.value_or(Shape{kNominalDim});
   int64_t count = 1;
   for (Dim& dim : shape) {
-    if (is_symbol(dim)) dim = count < (1 << 24) ? kNominalDim : 1;
+    if (is_symbol(dim)) dim = count < (1 << 24) ? dims::nominal_size(dim, kNominalDim) : 1;
     count *= std::max<Dim>(dim, 1);
   }
   return {size_of(type.dtype) > 0 ? type.dtype : DType::Float32, shape};
 }
 
+// No buffer holds packed elements, so a constant of them is read as bytes.
+std::shared_ptr<const Graph> cast_of_bytes(const Node& cast, const Info& operand) {
+  if (!operand.value || !is_packed(operand.type.dtype)) return nullptr;
+  Graph graph;
+  graph.add_output("result", graph.add_like(cast, {graph.add_constant(operand.value.cast(DType::Int8))})[0]);
+  return std::make_shared<const Graph>(std::move(graph));
+}
+
 class Planner {
  public:
-  Planner(const Graph& graph, const PlanOptions& options)
-      : graph_(graph), live_(live_values(graph)), builder_(options), views_(graph.values().size()) {}
+  // `opened` is `source` with bodies in the place of some nodes, or null.
+  Planner(const Graph& source, const Inlined* opened, const PlanOptions& options)
+      : source_(source),
+        opened_(opened),
+        graph_(opened != nullptr ? opened->graph : source), live_(live_values(graph_)), builder_(options), views_(graph_.values().size()) {}
 
   Plan plan() && {
     for (const auto ids : {graph_.inputs(), graph_.parameters()}) {
@@ -44,6 +56,9 @@ class Planner {
     builder_.begin_operator({}, false);
     for (const Output& output : graph_.outputs()) builder_.add_output(view_of(output.value));
     Plan plan = std::move(builder_).finish();
+    for (const Node& node : source_.nodes()) {
+      if (node.op != nullptr && !is_standard(*node.op)) plan.meanings.insert(node.op->meaning->shared_from_this());
+    }
     plan.refused = std::move(refused_);
     plan.unknown_shape = std::move(unknown_shape_);
     return plan;
@@ -138,7 +153,10 @@ class Planner {
     const auto plannable = [&](ValueId id) { return id == kNoValue || is_plannable(graph_.type(id)); };
     const bool typed = std::ranges::all_of(node.operands, plannable);
     // A known operator is not at fault for operands that an unknown one left without a type.
-    if (!can_run && (typed || node.op == nullptr || node.op->evaluate == nullptr)) refused_.emplace(node.op_name());
+    if (!can_run && (typed || node.op == nullptr)) {
+      const bool explained = node.opaque && !node.opaque->refusal.empty();
+      refused_.emplace(std::string(node.op_name()) + (explained ? " (" + node.opaque->refusal + ")" : ""));
+    }
     const auto empties =
         std::ranges::count_if(results, [](const Type* type) { return type && element_count(*type->shape) == 0; });
     const bool is_static = can_run && typed && std::ranges::all_of(node.results, plannable);
@@ -165,7 +183,9 @@ class Planner {
     SmallVector<const Type*, 1> results;
     for (size_t i = 0; i < types.size(); ++i) results.push_back(is_needed(node.results[i]) ? &types[i] : nullptr);
     const std::span<const View> read(operands.data(), operands.size());
-    const Credit credit{node.op_name(), static_cast<uint32_t>(&node - graph_.nodes().data())};
+    auto index = static_cast<uint32_t>(&node - graph_.nodes().data());
+    if (opened_ != nullptr) index = opened_->sources[index];
+    const Credit credit{source_.nodes()[index].op_name(), index};
     builder_.begin_operator(credit, node.op != nullptr && may_fold(node, read, {types.data(), types.size()}));
     Views views = lower_node(node, read, {results.data(), results.size()});
     for (size_t i = 0; i < results.size(); ++i) {
@@ -173,6 +193,8 @@ class Planner {
     }
   }
 
+  const Graph& source_;
+  const Inlined* opened_;
   const Graph& graph_;
   std::vector<bool> live_;
   PlanBuilder builder_;
@@ -186,6 +208,11 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(const Graph& graph, const PlanOptions& options) { return Planner(graph, options).plan(); }
+Plan make_plan(const Graph& graph, const PlanOptions& options) {
+  const std::optional<Inlined> opened = inlined(graph, [](const Node& node, OperandInfos operands) {
+    return node.is("Cast") ? cast_of_bytes(node, *operands[0]) : body_to_run(node, operands);
+  });
+  return Planner(graph, opened ? &*opened : nullptr, options).plan();
+}
 
 }  // namespace satura::exec

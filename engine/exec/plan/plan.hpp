@@ -8,6 +8,7 @@
 #include "engine/exec/plan/view.hpp"
 #include "engine/exec/simd/simd.hpp"
 #include "engine/ir/strided.hpp"
+#include "engine/ir/meaning.hpp"
 
 // What the executor will do, as plain data. Making a plan reads no weights; both the estimates and the kernels come
 // from it, so they cannot disagree.
@@ -94,6 +95,8 @@ struct IntegerMap {  // up to three operands of the result's shape -> the result
 struct Reference {  // the node's operands -> its results, all dense
   const Operator* op;
   Attributes attributes;
+  std::shared_ptr<const Meaning> meaning;  // keeps `op` alive
+  std::vector<bool> constant;              // for each operand
 };
 
 using Work = std::variant<Elementwise, Copy, Sliding, Product, VectorProduct, Winograd, WinogradWeights, Reduce,
@@ -101,7 +104,7 @@ using Work = std::variant<Elementwise, Copy, Sliding, Product, VectorProduct, Wi
 
 // A node of the graph that a step serves.
 struct Credit {
-  std::string_view name;  // it outlives the graph, unless the plan cannot run
+  std::string_view name;  // it lives as long as the plan, unless that cannot run
   uint32_t node = 0;
 };
 
@@ -124,6 +127,7 @@ struct Plan {
   std::vector<BufferId> arguments;
   std::vector<BufferId> outputs;
   std::set<std::string> refused;  // the operators that cannot run
+  std::set<std::shared_ptr<const Meaning>> meanings;  // of the credited operators
   std::string unknown_shape;      // the first value whose shape is not static
 };
 
@@ -134,7 +138,10 @@ struct PlanOptions {
   int lanes() const { return static_cast<int>(machine.vector_lanes); }
 };
 
-// Takes time linear in the graph.
+// Whether a buffer can hold a value of this type.
+inline bool is_plannable(const Type& type) { return type.is_static() && size_of(type.dtype) > 0; }
+
+// An operator without a kernel of its own runs as its body. Takes time linear in the graph.
 Plan make_plan(const Graph& graph, const PlanOptions& options);
 
 // Calls visit(buffer) for each buffer that the step reads or writes, perhaps more than once.

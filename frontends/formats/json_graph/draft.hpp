@@ -33,6 +33,9 @@ struct GraphDraft {
   struct Details {
     Attributes attributes;
     std::shared_ptr<const Opaque> opaque;
+    std::string op;  // of a node whose operator is not a standard one
+    std::vector<GraphDraft> bodies;
+    size_t captured = 0;
   };
   struct Node {
     const Operator* op = nullptr;
@@ -60,10 +63,11 @@ struct GraphDraft {
   std::vector<Details> details;
   std::vector<uint32_t> outputs;
   std::shared_ptr<const Origin> origin;
+  std::string declarations;
 };
 
 // These throw Error.
 GraphDraft read_draft(std::string text, const Folder& folder);
-Graph link_draft(const GraphDraft& draft);
+Graph link_draft(const GraphDraft& draft, const OperatorSet& operators);
 
 }  // namespace satura

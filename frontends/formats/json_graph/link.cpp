@@ -5,21 +5,25 @@
 #include "frontends/formats/json_graph/draft.hpp"
 #include "frontends/formats/json_graph/values.hpp"
 #include "frontends/formats/node_order.hpp"
+#include "engine/ir/control_flow.hpp"
+#include "rules/rule_set.hpp"
+#include "frontends/formats/onnx/model.hpp"
+#include "frontends/formats/files.hpp"
 
 namespace satura {
 namespace {
 
-DType own_type_at(const GraphDraft::Node& node, size_t index) {
-  return node.op != nullptr ? own_operand_type(*node.op, index) : DType::Unknown;
-}
+DType own_type_at(const Operator* op, size_t index) { return op != nullptr ? own_operand_type(*op, index) : DType::Unknown; }
 
 class Linker {
  public:
-  explicit Linker(const GraphDraft& draft)
-      : draft_(draft), definers_(draft.names.size(), kUndefined), values_(draft.names.size(), kNoValue) {}
+  Linker(const GraphDraft& draft, OperatorSet operators, std::shared_ptr<const Origin> origin)
+      : draft_(draft), definers_(draft.names.size(), kUndefined), values_(draft.names.size(), kNoValue) {
+    graph_.operators = std::move(operators);
+    graph_.origin = std::move(origin);
+  }
 
   Graph link() && {
-    graph_.origin = draft_.origin;
     graph_.reserve(draft_.names.size() + draft_.numbers.size(), draft_.nodes.size());
     add_declared_values();
     for (const uint32_t index : node_order()) {
@@ -97,7 +101,7 @@ class Linker {
   DType shared_type(const GraphDraft::Node& node) const {
     const auto operands = draft_.operands(node);
     for (size_t i = 0; i < operands.size(); ++i) {
-      if (operands[i] >= GraphDraft::kOmitted || own_type_at(node, i) != DType::Unknown) continue;
+      if (operands[i] >= GraphDraft::kOmitted || own_type_at(node.op, i) != DType::Unknown) continue;
       if (const DType dtype = graph_.type(values_[operands[i]]).dtype; size_of(dtype) > 0) return dtype;
     }
     return DType::Float32;
@@ -113,15 +117,40 @@ class Linker {
       }
       if (shared == DType::Unknown) shared = shared_type(node);
       const JsonValue number(&draft_.numbers[mention - GraphDraft::kNumber], nullptr, "inputs");
-      const DType fixed = number.is(JsonKind::Boolean) ? DType::Bool : own_type_at(node, operands.size());
+      const DType fixed = number.is(JsonKind::Boolean) ? DType::Bool : own_type_at(node.op, operands.size());
       operands.push_back(graph_.add_constant(json_scalar(number, fixed != DType::Unknown ? fixed : shared)));
     }
     return operands;
   }
 
-  ValueIds results_of(const GraphDraft::Node& node) {
+  std::shared_ptr<const Meaning> control_flow_for(const GraphDraft::Details& details, ControlFlow::Kind kind) const {
+    std::vector<Graph> bodies;
+    for (const GraphDraft& body : details.bodies) {
+      bodies.push_back(at_place(fmt::format("bodies[{}]", bodies.size()), [&] { return Linker(body, graph_.operators, graph_.origin).link(); }));
+    }
+    return ControlFlow::make(kind, std::move(bodies), details.captured);
+  }
+
+  std::shared_ptr<const Meaning> meaning_for(const GraphDraft::Details& details) {
+    using enum ControlFlow::Kind;
+    for (const auto& [name, kind] : {std::pair("If", If), std::pair("Loop", Loop), std::pair("Scan", Scan)}) {
+      if (equal_ignoring_case(details.op, name)) return control_flow_for(details, kind);
+    }
+    if (!details.bodies.empty()) throw Error(R"("bodies" and "captured" are only for If, Loop and Scan)");
+    if (const Operator* declared = graph_.operators.find(details.op)) return declared->meaning->shared_from_this();
+    auto& function = functions_[details.op + to_string(details.attributes)];
+    if (!function && graph_.origin) function = find_local_function(graph_, details.op, details.attributes);
+    if (function) return function;
+    const std::string advice = suggestion(details.op, graph_.operators.names());
+    throw Error(fmt::format("unknown operator \"{:.80}\"{}", details.op,
+                            advice.empty() ? "; declare it in a rule file, or add \"opaque\": true to pass it through" : advice));
+  }
+
+  ValueIds results_of(GraphDraft::Node node) {
     const GraphDraft::Details& details = node.details == GraphDraft::kPlain ? plain_ : draft_.details[node.details];
     if (details.opaque) return graph_.add_opaque(details.opaque, operands_of(node), node.side_effect);
+    const std::shared_ptr<const Meaning> meaning = node.op == nullptr ? meaning_for(details) : nullptr;
+    if (meaning) node.op = &meaning->entry;
     if (node.op->name == "Constant" && node.operand_count == 0 && node.result_count == 1) {
       return {graph_.add_constant(resolve(*node.op, details.attributes, {}).results[0].value)};
     }
@@ -143,12 +172,17 @@ class Linker {
   const GraphDraft& draft_;
   const GraphDraft::Details plain_;
   Graph graph_;
+  std::map<std::string, std::shared_ptr<const Meaning>> functions_;
   std::vector<uint32_t> definers_;  // by name
   std::vector<ValueId> values_;     // by name
 };
 
 }  // namespace
 
-Graph link_draft(const GraphDraft& draft) { return Linker(draft).link(); }
+Graph link_draft(const GraphDraft& draft, const OperatorSet& operators) {
+  OperatorSet all = operators;
+  if (!draft.declarations.empty()) all.add(RuleSet().add(draft.declarations, "operators").operators());
+  return Linker(draft, std::move(all), draft.origin).link();
+}
 
 }  // namespace satura

@@ -14,8 +14,8 @@ namespace satura {
 namespace {
 
 // The parts of a graph. Those up to Outputs are lists, and are read an element at a time.
-enum class Section : uint8_t { Inputs, Constants, Parameters, Nodes, Outputs, Version, Onnx, Comment };
-constexpr std::string_view kSectionKeys[] = {"inputs",  "constants", "parameters", "nodes",
+enum class Section : uint8_t { Operators, Inputs, Constants, Parameters, Nodes, Outputs, Version, Onnx, Comment };
+constexpr std::string_view kSectionKeys[] = {"operators", "inputs",  "constants", "parameters", "nodes",
                                              "outputs", "version",   "onnx"};
 
 // Adds the elements of each section to a draft.
@@ -25,6 +25,7 @@ class Drafter {
 
   void add(Section section, JsonValue value) {
     switch (section) {
+      case Section::Operators: return void(draft_.declarations.append(value.text()).append("\n"));
       case Section::Inputs: return add_input(value);
       case Section::Constants: return draft_.constants.push_back(stored(value));
       case Section::Parameters: return draft_.parameters.push_back(stored(value));
@@ -69,8 +70,8 @@ class Drafter {
   }
 
   void add_node(JsonValue record) {
-    const auto [name, op, inputs, attrs, outputs, side_effect, opaque, domain, types, captures, onnx] = record.fields(
-        {"name", "op", "inputs", "attrs", "outputs", "side_effect", "opaque", "domain", "types", "captures", "onnx"});
+    const auto [name, op, inputs, attrs, outputs, side_effect, opaque, domain, types, captures, onnx, bodies, captured] = record.fields(
+        {"name", "op", "inputs", "attrs", "outputs", "side_effect", "opaque", "domain", "types", "captures", "onnx", "bodies", "captured"});
     GraphDraft::Node node = with_mentions(inputs, name, outputs);
     node.side_effect = side_effect && side_effect.boolean();
     GraphDraft::Details details;
@@ -85,9 +86,14 @@ class Drafter {
     } else if (domain || types || captures || onnx) {
       throw Error(R"("domain", "types", "captures" and "onnx" are only for a node with "opaque": true)");
     } else {
-      node.op = &table_operator(op.text());
+      node.op = table_operator(op.text());
+      if (node.op == nullptr) details.op = op.text();
+      if (bodies) bodies.for_each_item([&](JsonValue body) { details.bodies.push_back(body_draft(body)); });
+      if (captured && captured.integer() < 0) captured.refuse("a count");
+      if (captured) details.captured = captured.integer();
       if (attrs) details.attributes = json_attributes(attrs, node.op, folder_);
     }
+    if ((bodies || captured) && details.op.empty()) throw Error(R"("bodies" and "captured" are only for If, Loop and Scan)");
     if (node.op == nullptr || !details.attributes.empty()) {
       node.details = draft_.details.size();
       draft_.details.push_back(std::move(details));
@@ -123,15 +129,22 @@ class Drafter {
     if (opaque.result_types.size() != node.result_count) throw Error("\"types\" needs one entry for each result");
   }
 
-  const Operator& table_operator(std::string_view name) {
+  GraphDraft body_draft(JsonValue body) const {
+    GraphDraft draft;
+    Drafter drafter(draft, folder_);
+    const auto lists = body.fields({"inputs", "constants", "nodes", "outputs"});
+    constexpr std::array kSections{Section::Inputs, Section::Constants, Section::Nodes, Section::Outputs};
+    for (size_t i = 0; i < lists.size(); ++i) {
+      if (lists[i]) lists[i].for_each_item([&](JsonValue item) { drafter.add(kSections[i], item); });
+    }
+    return draft;
+  }
+
+  // Null for an operator that is not standard, since its declaration may come later.
+  const Operator* table_operator(std::string_view name) {
     const uint32_t id = operator_names_.intern(name);
     if (id == operators_.size()) operators_.push_back(find_operator(name));
-    if (operators_[id] != nullptr) return *operators_[id];
-    std::vector<std::string_view> known;
-    for (const Operator& op : operators()) known.push_back(op.name);
-    const std::string advice = suggestion(name, known);
-    throw Error(fmt::format("unknown operator \"{:.80}\"{}", name,
-                            advice.empty() ? "; to pass it through, add \"opaque\": true" : advice));
+    return operators_[id];
   }
 
   GraphDraft& draft_;

@@ -14,6 +14,7 @@
 #include "frontends/formats/npy.hpp"
 #include "frontends/formats/stored_tensor.hpp"
 #include "frontends/formats/value_names.hpp"
+#include "engine/ir/control_flow.hpp"
 
 namespace satura {
 namespace {
@@ -46,10 +47,12 @@ std::string element_text(const Tensor& tensor, int64_t index) {
 class JsonGraphWriter {
  public:
   // Without a file, the whole text is kept, and holds every constant.
-  JsonGraphWriter(const Graph& graph, OutputFile* file) : graph_(graph), names_(graph), file_(file) {}
+  JsonGraphWriter(const Graph& graph, OutputFile* file, size_t depth = 0)
+      : graph_(graph), names_(graph, {}, depth == 0), file_(file), depth_(depth), indent_(2 + 4 * depth, ' ') {}
 
   std::string write() && {
-    text_ = fmt::format("{{\n  \"version\": {}", kJsonGraphVersion);
+    text_ = depth_ == 0 ? fmt::format("{{\n  \"version\": {}", kJsonGraphVersion) : "{";
+    if (depth_ == 0) write_declarations();
     begin_section("inputs");
     for (const ValueId id : graph_.inputs()) write_input(graph_[id]);
     end_section();
@@ -68,8 +71,9 @@ class JsonGraphWriter {
     for (const Node& node : graph_.nodes()) write_node(node);
     for (const Output& alias : names_.aliases()) write_alias(alias);
     end_section();
-    text_ += ",\n  \"outputs\": ";
-    write_list(graph_.outputs(), [&](const Output& output) { write_string(output.name); });
+    text_ += fmt::format(",\n{}\"outputs\": ", indent_);
+    write_list(graph_.outputs(), [&](const Output& output) { write_string(depth_ == 0 ? output.name : names_[output.value]); });
+    if (depth_ > 0) return std::move(text_ += "}");
     if (graph_.origin) {
       text_ += fmt::format(",\n  \"onnx\": {{\"opset\": {}, \"model\": \"{}\"}}", graph_.origin->opset,
                            to_base64(graph_.origin->onnx));
@@ -78,18 +82,29 @@ class JsonGraphWriter {
   }
 
  private:
+  void write_declarations() {
+    const std::vector<std::string> declarations = declarations_of(graph_);
+    if (declarations.empty()) return;
+    begin_section("operators");
+    for (const std::string& declaration : declarations) {
+      text_ += std::exchange(section_is_empty_, false) ? "\n    " : ",\n    ";
+      write_string(declaration);
+    }
+    end_section();
+  }
+
   void begin_section(std::string_view name) {
-    text_ += fmt::format(",\n  \"{}\": [", name);
+    text_ += fmt::format("{}\n{}\"{}\": [", text_ == "{" ? "" : ",", indent_, name);
     section_is_empty_ = true;
   }
-  void end_section() { text_ += section_is_empty_ ? "]" : "\n  ]"; }
+  void end_section() { text_ += section_is_empty_ ? "]" : "\n" + indent_ + "]"; }
 
   void begin_line() {
-    if (file_ != nullptr) {
+    if (file_ != nullptr && depth_ == 0) {
       file_->write(text_);
       text_.clear();
     }
-    text_ += std::exchange(section_is_empty_, false) ? "\n    {" : ",\n    {";
+    text_.append(std::exchange(section_is_empty_, false) ? "\n" : ",\n").append(indent_).append("  {");
   }
 
   void write_key(std::string_view key) {
@@ -223,6 +238,10 @@ class JsonGraphWriter {
     write_attributes(node.opaque ? node.opaque->attributes : node.attributes);
     if (node.side_effect) text_ += ", \"side_effect\": true";
     if (node.opaque) write_opaque(*node.opaque);
+    if (const ControlFlow* flow = control_flow_of(node.op)) {
+      text_ += fmt::format(R"(, "captured": {}, "bodies": )", flow->captures());
+      write_list(flow->bodies(), [&](const Graph& body) { text_ += JsonGraphWriter(body, file_, depth_ + 1).write(); });
+    }
     text_ += '}';
   }
 
@@ -237,6 +256,8 @@ class JsonGraphWriter {
   const Graph& graph_;
   const ValueNames names_;
   OutputFile* file_;
+  size_t depth_;  // of a body
+  std::string indent_;
   std::string text_;  // not yet in the file
   bool section_is_empty_ = true;
 };

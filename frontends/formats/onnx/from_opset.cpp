@@ -1,9 +1,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "frontends/formats/onnx/old_softmax.hpp"
 #include "frontends/formats/onnx/opsets.hpp"
 #include "frontends/formats/onnx/protos.hpp"
+#include "engine/ir/meaning.hpp"
+#include "frontends/formats/onnx/target.hpp"
 
 namespace satura {
 namespace {
@@ -14,8 +15,8 @@ int64_t take_integer(Attributes& attributes, std::string_view name, int64_t fall
   return value;
 }
 
-// Strings, and floats and integers of less than a byte, have a type but no Tensor.
-bool is_foreign(DType dtype) { return dtype != DType::Unknown && size_of(dtype) == 0; }
+// Strings and the smallest floats have a type but no Tensor.
+bool is_foreign(DType dtype) { return dtype != DType::Unknown && !is_stored(dtype); }
 
 bool uses_foreign_types(const Graph& graph, const Spelling& use) {
   for (const std::string_view name : {"to", "dtype", "output_dtype", "output_datatype"}) {
@@ -89,11 +90,16 @@ bool align_second_operand(Graph& graph, Spelling& use) {
   return true;
 }
 
-// Before opset 13, a Resize had empty tensors for the operands that it did not use.
-void omit_empty_operands(const Graph& graph, Spelling& use) {
-  for (size_t i = 1; i < use.operands.size(); ++i) {
-    if (use.operands[i] != kNoValue && graph.type(use.operands[i]).shape == Shape{0}) use.operands[i] = kNoValue;
-  }
+// Most uses of an operator such as Softmax-1 or Gemm-29 are also one use of the operator without the suffix.
+std::shared_ptr<const Graph> as_plain_operator(const Graph& graph, const Spelling& use, int64_t opset) {
+  if (use.op->meaning == nullptr || !use.op->domain.empty() || use.op->name == use.op->op_type()) return nullptr;
+  const auto infos = graph.operand_infos(use.operands);
+  const OperandInfos operands(infos.data(), infos.size());
+  auto body = use.op->meaning->body(resolve(*use.op, use.attributes, operands, use.result_count).attributes, operands, use.result_count);
+  if (!body || body->nodes().size() != 1 || !body->nodes()[0].is(use.op->op_type())) return nullptr;
+  const Node& node = body->nodes()[0];
+  const auto inner = body->operand_infos(node.operands);
+  return can_spell(*node.op, node.attributes, {inner.data(), inner.size()}, node.results.size(), opset) ? body : nullptr;
 }
 
 }  // namespace
@@ -108,11 +114,8 @@ std::optional<ValueIds> add_from_opset(Graph& graph, int64_t opset, Spelling use
   if (!use.operands.empty() && use.operands[0] != kNoValue) {
     if (!move_to_operands(graph, use, moved)) return std::nullopt;
     if (has_broadcast_attribute(op, opset) && !align_second_operand(graph, use)) return std::nullopt;
-    if (op == "Resize") omit_empty_operands(graph, use);
-    if (flattens_from_axis(op, opset) && use.operands.size() == 1) {
-      return ValueIds{add_old_softmax(graph, *use.op, use.operands[0], take_integer(use.attributes, "axis", 1))};
-    }
   }
+  if (const auto plain = as_plain_operator(graph, use, opset)) return splice(graph, *plain, use.operands);
   return graph.add_node(*use.op, std::move(use.operands), std::move(use.attributes), use.result_count);
 }
 

@@ -15,25 +15,8 @@ bool is_listed(std::string_view name, std::string_view names) {
   return false;
 }
 
-// A declaration says this of itself. Primitives that are not listed have kept their meaning since opset 1.
-constexpr std::pair<int64_t, std::string_view> kFirstOpsets[] = {
-    {2, "GlobalLpPool LpPool Pad Split"},
-    {4, "Concat"},
-    {6, "Cast Selu Tile"},
-    {7, "Acos Asin Atan Cos Multinomial PRelu Sin Tan"},
-    {8, "Expand"},
-    {9, "Acosh Asinh Atanh Compress ConstantOfShape Cosh Erf EyeLike IsNaN NonZero OneHot Scan Sign Sinh Where"},
-    {10, "ConvInteger DequantizeLinear IsInf MatMulInteger Mod NonMaxSuppression QuantizeLinear"},
-    {11, "BitShift CumSum GatherElements GatherND Range Resize Round ScatterElements ScatterND"},
-    {12, "Einsum GreaterOrEqual LessOrEqual"},
-    {14, "HardSwish Trilu"},
-    {15, "Bernoulli CastLike"},
-    {17, "LayerNormalization"},
-    {18, "BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Mish"},
-    {20, "DFT Gelu GridSample"},
-    {26, "BitCast CumProd"},
-    {29, "Expm1 Log1p LogCumSumExp"},
-    {Operator::kNever, "Array Assume Dot Index Print"}};
+// These had another form before, which nothing converts. An operator says itself in which opset it came.
+constexpr std::pair<int64_t, std::string_view> kFirstConvertedOpsets[] = {{2, "Pad Split"}, {4, "Concat"}, {6, "Cast Tile"}};
 
 constexpr std::string_view kKnownInFull =
     "Abs Add And ArgMax ArgMin AveragePool BatchNormalization Bernoulli Cast CastLike Ceil Clip Concat ConstantOfShape "
@@ -69,7 +52,6 @@ constexpr NewAttributes kNewAttributes[] = {
     {"GatherND", "batch_dims", 12},
     {"GRU", "linear_before_reset", 3},
     {"GRU LSTM RNN", "layout", 14},
-    {"HammingWindow", "alpha beta", 29},
     {"LpPool", "ceil_mode dilations", 18},
     {"MaxPool", "storage_order", 8},
     {"MaxPool", "ceil_mode dilations", 10},
@@ -99,17 +81,14 @@ constexpr NewChoices kNewChoices[] = {
     {"Pad", "mode", "wrap", 19},
     {"Resize", "coordinate_transformation_mode", "half_pixel_symmetric", 19},
     {"ScatterElements ScatterND", "reduction", "max min", 18},
-    {"ScatterElements ScatterND", "reduction", "mean", 29},
 };
 
 constexpr bool is_narrow_integer(DType t) { return t >= DType::UInt8 && t <= DType::Int16; }
-constexpr bool is_signed_integer(DType t) { return t == DType::Int8 || (t >= DType::Int16 && t <= DType::Int64); }
 constexpr bool is_byte(DType t) { return t == DType::Int8 || t == DType::UInt8; }
 constexpr bool is_no_float(DType t) { return is_integer(t) || t == DType::Bool; }
 constexpr bool is_half(DType t) { return t == DType::Float16 || t == DType::BFloat16; }
 constexpr bool is_no_float32(DType t) { return is_float(t) && t != DType::Float32; }
 constexpr bool is_no_index(DType t) { return is_float(t) || (is_integer(t) && t != DType::Int32 && t != DType::Int64); }
-constexpr bool is_nibble(DType t) { return static_cast<int>(t) == 21 || static_cast<int>(t) == 22; }
 template <DType kType>
 constexpr bool is_exactly(DType t) {
   return t == kType;
@@ -141,7 +120,7 @@ constexpr NewTypes kNewTypes[] = {
     {"IsInf", 0, is_half, 20},
     {"ReduceMax ReduceMin", 0, is_exactly<DType::Bool>, 20},
     {"QLinearMatMul", 1, is_half, 21},
-    {"Cast CastLike DequantizeLinear Flatten Identity Pad Reshape Squeeze Transpose Unsqueeze", 0, is_nibble, 21},
+    {"Cast CastLike DequantizeLinear Flatten Identity Pad Reshape Squeeze Transpose Unsqueeze", 0, is_packed, 21},
     {"Acos Acosh Asin Asinh Atan Atanh AveragePool Conv ConvTranspose Cos Cosh Elu GRU GlobalAveragePool GlobalMaxPool "
      "HardSigmoid HardSwish InstanceNormalization LSTM LpPool MaxPool Mish RNN Round Selu Sin Sinh Softplus Softsign "
      "Tan ThresholdedRelu",
@@ -149,7 +128,6 @@ constexpr NewTypes kNewTypes[] = {
     {"TopK", 0, is_exactly<DType::BFloat16>, 24},
     {"Range", 0, is_half, 27},
     {"Celu", 0, is_no_float32, 28},
-    {"BitShift", 0, is_signed_integer, 28},
     {"Compress Einsum ReverseSequence", 0, is_exactly<DType::BFloat16>, 28},
     {"GatherND ScatterND", 1, is_exactly<DType::Int32>, 29},
 };
@@ -171,14 +149,10 @@ std::string_view history_name(std::string_view op) {
 
 }  // namespace
 
-bool is_standard(const Operator& op) {
-  const Operator* named = find_operator(op.name);
-  return named != nullptr && named->meaning == op.meaning;
-}
 
 bool is_in_opset(const Operator& op, int64_t opset) {
   if (opset < op.since || opset >= op.until) return false;
-  return std::ranges::none_of(kFirstOpsets,
+  return std::ranges::none_of(kFirstConvertedOpsets,
                               [&](const auto& row) { return opset < row.first && is_listed(op.name, row.second); });
 }
 
@@ -214,6 +188,8 @@ int64_t type_since(std::string_view op, size_t index, DType dtype) {
   }
   return since;
 }
+
+bool flattens_from_axis(std::string_view op, int64_t opset) { return opset < 13 && is_listed(op, "Hardmax LogSoftmax Softmax"); }
 
 bool has_broadcast_attribute(std::string_view op, int64_t opset) {
   return opset < 7 && is_listed(op, "Add And Div Equal Greater Less Mul Or Pow Sub Xor");

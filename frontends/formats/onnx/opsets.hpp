@@ -21,9 +21,7 @@ struct Spelling {  // NOLINT(bugprone-exception-escape): Boost's small_vector mo
 // Adds the nodes that mean the same. Nothing if the table cannot say it; throws Error if it is ill-formed.
 std::optional<ValueIds> add_from_opset(Graph& graph, int64_t opset, Spelling spelling);
 
-// The graph with each operator that `opset` lacks, Satura's own too, written out in those that it has, and no dead
-// code. It is only for writing: its Softmax has the meaning of `opset`.
-Graph decomposed_for_opset(const Graph& graph, int64_t opset);
+inline bool is_written_as_identity(const Operator& op) { return op.name == "Print" || op.name == "Assume"; }
 
 // A node as it is written. Defaults are left out.
 struct WrittenNode {
@@ -35,16 +33,13 @@ struct WrittenNode {
   std::vector<Operand> operands;
   Attributes attributes;
 };
-// For a node of such a graph. Throws NeedsNewerOpset.
+// Throws NeedsNewerOpset.
 WrittenNode spelling_at_opset(const Graph& graph, const Node& node, int64_t opset);
 
 class NeedsNewerOpset : public Error {
  public:
   using Error::Error;
 };
-
-// Whether it is a primitive or one of the library's, which runtimes know by name.
-bool is_standard(const Operator& op);
 
 // The history of the operators, which both directions share. An `op` given as text is an Operator::name.
 
@@ -61,6 +56,8 @@ int64_t operand_since(std::string_view op, size_t index);
 int64_t result_since(std::string_view op, size_t index);
 // The opset that let the operand at `index` have this type. 1 also for a type that it never took.
 int64_t type_since(std::string_view op, size_t index, DType dtype);
+// Before opset 13, Softmax and its kin flatten everything from their axis on.
+bool flattens_from_axis(std::string_view op, int64_t opset);
 // The arithmetic and logic of two operands, which before opset 7 broadcast only on request, and only the second.
 bool has_broadcast_attribute(std::string_view op, int64_t opset);
 

@@ -23,10 +23,10 @@ Dim dim_from_proto(const onnx::TensorShapeProto::Dimension& dim) {
   return named_dim(dim.dim_param());
 }
 
-// A narrow type lies in the low bytes of a wider field's elements.
+// A narrow type lies in the low bytes of a wider field's elements, and a packed one in pairs.
 template <class Field>
 Tensor tensor_from_field(Field& field, DType dtype, const Shape& shape) {
-  const size_t width = size_of(dtype);
+  const size_t width = std::max<size_t>(size_of(dtype), 1);
   if (const uint64_t count = stored_size(dtype, shape) / width; count != static_cast<uint64_t>(field.size())) {
     throw Error(fmt::format("the shape {} needs {} numbers, but {} are stored", to_string(shape), count, field.size()));
   }
@@ -178,7 +178,7 @@ void complete_type(onnx::TypeProto& proto, const Type& type, bool fix_sizes) {
 
 bool can_hold(const onnx::TensorProto& proto) {
   if (proto.data_type() == onnx::TensorProto::UNDEFINED) throw Error("the tensor has no element type");
-  return size_of(dtype_from_proto(proto.data_type())) > 0 && !proto.has_segment();
+  return is_stored(dtype_from_proto(proto.data_type())) && !proto.has_segment();
 }
 
 Tensor take_tensor(onnx::TensorProto& proto) {

@@ -96,12 +96,13 @@ class ExternalLoader {
 
 class ExternalStore {
  public:
-  // Whether the tensor is worth moving. Small ones stay, since shape inference reads them.
+  // Whether the tensor is worth moving. Small ones and lists of sizes stay, since shape inference reads them.
   bool add(onnx::TensorProto& tensor, std::string_view bytes) {
     constexpr size_t kSmallest = 1024;
     constexpr size_t kPage = 4096;  // runtimes map a large tensor into memory if it starts on one
     static constexpr char kZeros[kPage] = {};
-    if (bytes.size() < kSmallest) return false;
+    const bool may_be_sizes = tensor.data_type() == onnx::TensorProto::INT64 && tensor.dims_size() == 1 && bytes.size() < (size_t{1} << 20);
+    if (bytes.size() < kSmallest || may_be_sizes) return false;
     const size_t alignment = bytes.size() >= 16 * kPage ? kPage : 64;
     size_ += pieces_.emplace_back(kZeros, (alignment - size_ % alignment) % alignment).size();
     places_.push_back({&tensor, size_, bytes.size()});

@@ -8,16 +8,6 @@
 namespace satura {
 namespace {
 
-template <class Visit>
-void for_each_definition(const onnx::GraphProto& graph, Visit&& visit) {
-  for (const auto& input : graph.input()) visit(input.name());
-  for (const auto& tensor : graph.initializer()) visit(tensor.name());
-  for (const auto& tensor : graph.sparse_initializer()) visit(tensor.values().name());
-  for (const auto& node : graph.node()) {
-    for (const std::string& output : node.output()) visit(output);
-  }
-}
-
 // Visits each mention of a name that no subgraph around it defines.
 class CaptureWalk {
  public:
@@ -44,14 +34,23 @@ class CaptureWalk {
   std::unordered_map<std::string, int> definitions_;
 };
 
-void for_each_node_within(onnx::NodeProto& node, const std::function<void(const onnx::NodeProto&)>& visit) {
+}  // namespace
+
+void for_each_definition(const onnx::GraphProto& graph, const std::function<void(const std::string&)>& visit) {
+  for (const auto& input : graph.input()) visit(input.name());
+  for (const auto& tensor : graph.initializer()) visit(tensor.name());
+  for (const auto& tensor : graph.sparse_initializer()) visit(tensor.values().name());
+  for (const auto& node : graph.node()) {
+    for (const std::string& output : node.output()) visit(output);
+  }
+}
+
+void for_each_node_within(onnx::NodeProto& node, const std::function<void(onnx::NodeProto&)>& visit) {
   visit(node);
   for_each_subgraph(node, [&](onnx::GraphProto& graph) {
     for (onnx::NodeProto& inner : *graph.mutable_node()) for_each_node_within(inner, visit);
   });
 }
-
-}  // namespace
 
 void for_each_subgraph(onnx::NodeProto& node, const std::function<void(onnx::GraphProto&)>& visit) {
   for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {

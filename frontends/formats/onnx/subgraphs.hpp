@@ -14,6 +14,11 @@ namespace satura {
 // Visits the node's own subgraphs, not those inside them.
 void for_each_subgraph(onnx::NodeProto& node, const std::function<void(onnx::GraphProto&)>& visit);
 
+// Visits the node, and then every node inside it.
+void for_each_node_within(onnx::NodeProto& node, const std::function<void(onnx::NodeProto&)>& visit);
+// Visits the names of the graph's own inputs, weights and results.
+void for_each_definition(const onnx::GraphProto& graph, const std::function<void(const std::string&)>& visit);
+
 // The names of the outer values that the subgraphs read, each once, in the order met.
 std::vector<std::string> captures_of(onnx::NodeProto& node);
 void rename_captures(onnx::NodeProto& node, const std::map<std::string, std::string>& new_names);

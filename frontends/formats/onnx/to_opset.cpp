@@ -3,21 +3,30 @@
 #include <algorithm>
 #include <cmath>
 
-#include "frontends/formats/onnx/old_softmax.hpp"
 #include "frontends/formats/onnx/opsets.hpp"
+#include "engine/ir/control_flow.hpp"
 
 namespace satura {
 namespace {
 
+// Whether every dimension after `axis`, which may be negative, is known to be 1. Then flattening changes nothing.
+bool is_last_real_axis(const Type& type, int64_t axis) {
+  if (!type.shape || axis < 0) return axis == -1;
+  return std::all_of(type.shape->begin() + axis + 1, type.shape->end(), [](Dim dim) { return dim == 1; });
+}
+
 // Works out how an opset spells a use, or why it cannot.
-class Speller {
+class OpsetSpelling {
  public:
-  Speller(const Operator& op, Attributes attributes, OperandInfos operands, size_t result_count, int64_t opset)
+  OpsetSpelling(const Operator& op, Attributes attributes, OperandInfos operands, size_t result_count, int64_t opset)
       : entry_(op), op_(op.name), opset_(opset), infos_(operands), attributes_(std::move(attributes)) {
     for (size_t i = 0; i < operands.size(); ++i) operands_.push_back({operands[i] != nullptr ? i : kOmitted});
     if (!is_in_opset(op, opset)) {
       refuse("it does not exist there");
       return;
+    }
+    if (flattens_from_axis(op_, opset) && !is_last_real_axis(operands[0]->type, attributes_.integer("axis"))) {
+      refuse("it flattens its operand there");
     }
     if (result_since(op_, result_count - 1) > opset) refuse("it has fewer results there");
     drop_default_operands();
@@ -26,6 +35,7 @@ class Speller {
     move_to_attributes();
     check_operands();
     add_required_operands();
+    if (!op.domain.empty()) return;
     if (opset_ < 8) spell_old_broadcasting();
     if (opset_ < 7 && (op_ == "BatchNormalization" || op_ == "Dropout")) set("is_test", 1);
     if (opset_ < 6 && op_ == "BatchNormalization") attributes_.set("consumed_inputs", Ints{0, 0, 0, 1, 1});
@@ -88,7 +98,7 @@ class Speller {
 
   bool is_default(const AttributeSpec& spec, const Attribute& value) const {
     // The axis of these has another default at older opsets.
-    if (spec.required || flattens_from_axis(op_, opset_)) return false;
+    if (spec.required || flattens_from_axis(entry_.op_type(), opset_)) return false;
     if (spec.fallback && same_attribute(value, *spec.fallback)) return true;
     const Ints* list = std::get_if<Ints>(&value);
     const auto is_all = [&](int64_t n) { return list != nullptr && std::ranges::count(*list, n) == std::ssize(*list); };
@@ -158,10 +168,6 @@ class Speller {
     for (size_t i = 0; i < operands_.size(); ++i) {
       if (has_operand(i) && operand_since(op_, i) > opset_) refuse(fmt::format("it has no operand {} there", i + 1));
     }
-    if (op_ == "Gemm" && opset_ < 29 && rank(0) >= 0 && rank(0) != 2) refuse("it takes only matrices there");
-    if (op_ == "Mod" && opset_ < 28 && is_float(type(0).dtype) && attributes_.find("fmod") == nullptr) {
-      refuse("it takes floats only with \"fmod\" there");
-    }
     if ((op_ == "QuantizeLinear" || op_ == "DequantizeLinear") && opset_ < 13 && rank(1) == 1) {
       const Dim scales = (*type(1).shape)[0];
       if (!is_symbol(scales) && scales != 1) refuse("it takes one scale there");
@@ -174,10 +180,7 @@ class Speller {
   }
 
   void add_required_operands() {
-    if (op_ == "Resize" && opset_ < 13) {
-      supply(1, Tensor(DType::Float32, {0}));
-      supply(2, Tensor(DType::Float32, {0}));
-    } else if (op_ == "Gemm" && opset_ < 11 && !has_operand(2)) {
+    if (op_ == "Gemm" && opset_ < 11 && !has_operand(2)) {
       const DType dtype = type(0).dtype != DType::Unknown ? type(0).dtype : type(1).dtype;
       if (dtype == DType::Unknown) return refuse("it needs a bias there, of a type that is not known");
       attributes_.erase("beta");
@@ -224,7 +227,7 @@ class Speller {
 
 WrittenNode spelling_at_opset(const Graph& graph, const Node& node, int64_t opset) {
   const auto infos = graph.operand_infos(node.operands);
-  Speller speller(*node.op, node.attributes, {infos.data(), infos.size()}, node.results.size(), opset);
+  OpsetSpelling speller(*node.op, node.attributes, {infos.data(), infos.size()}, node.results.size(), opset);
   if (speller.refusal().empty()) return std::move(speller).written(node.operands);
   throw NeedsNewerOpset(fmt::format("{} cannot be written at opset {}: {}", node.op->name, opset, speller.refusal()));
 }
@@ -232,14 +235,12 @@ WrittenNode spelling_at_opset(const Graph& graph, const Node& node, int64_t opse
 // The writer itself lets a type pass that came later, since models come with them.
 bool can_spell(const Operator& op, const Attributes& attributes, OperandInfos operands, size_t result_count,
                int64_t opset) {
-  if (!is_standard(op)) return true;
+  if (!is_standard(op)) return is_in_opset(op, opset);
+  if (is_written_as_identity(op)) return true;
   for (size_t i = 0; i < operands.size(); ++i) {
     if (operands[i] != nullptr && type_since(op.name, i, operands[i]->type.dtype) > opset) return false;
   }
-  if (flattens_from_axis(op.name, opset) && !is_last_real_axis(operands[0]->type, attributes.integer("axis"))) {
-    return false;
-  }
-  return Speller(op, attributes, operands, result_count, opset).refusal().empty();
+  return OpsetSpelling(op, attributes, operands, result_count, opset).refusal().empty();
 }
 
 bool can_spell(const Operator& op, const Attributes& attributes, OperandInfos operands, size_t result_count,

@@ -10,6 +10,10 @@
 #include "frontends/formats/onnx/opsets.hpp"
 #include "frontends/formats/onnx/subgraphs.hpp"
 #include "frontends/formats/onnx/weights.hpp"
+#include "frontends/formats/onnx/write_nodes.hpp"
+#include "frontends/formats/onnx/functions.hpp"
+#include "engine/ir/control_flow.hpp"
+#include "engine/ir/transform.hpp"
 
 namespace satura {
 namespace {
@@ -35,19 +39,40 @@ size_t count_present(const Names& names) {
   return std::count_if(names.begin(), names.end(), [](const std::string& name) { return !name.empty(); });
 }
 
+// Whether it holds of a node, be it in a body.
+bool any_node(const Graph& graph, bool (*holds)(const Node&)) {
+  return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
+    const ControlFlow* flow = control_flow_of(node.op);
+    return flow == nullptr ? holds(node) : std::ranges::any_of(flow->bodies(), [&](const Graph& body) { return any_node(body, holds); });
+  });
+}
+
+// The meaning of such a node rests on the model's opsets and functions.
+bool is_bound_to_origin(const Node& node) { return node.op == nullptr || is_local_function(*node.op); }
+
+onnx::ModelProto frame_for(const Graph& graph, const OriginIndex& origin) {
+  constexpr int64_t kIrVersionOfFunctions = 8;
+  onnx::ModelProto frame = origin.frame();
+  if (!any_node(graph, is_bound_to_origin)) frame.clear_functions();
+  if (any_node(graph, [](const Node& node) { return node.op != nullptr && !is_standard(*node.op); })) {
+    frame.set_ir_version(std::max(frame.ir_version(), kIrVersionOfFunctions));
+  }
+  return frame;
+}
+
 class OnnxWriter {
  public:
-  // `graph` is decomposed for `opset`.
-  OnnxWriter(const Graph& graph, const OriginIndex& origin, int64_t opset)
+  // `graph` is spelled for `imports`.
+  OnnxWriter(const Graph& graph, const OriginIndex& origin, const OpsetImports& imports)
       : graph_(graph),
         origin_(origin),
-        opset_(opset),
-        imports_(imports_from_proto(origin.frame().opset_import())),
+        opset_(imports.at("")),
         inner_names_(load_opaque_nodes()),
         names_(graph, inner_names_),
-        split_{origin.frame(), {}, origin.had_external_data()},
+        split_{frame_for(graph, origin), {}, origin.had_external_data()},
         proto_(*split_.model.mutable_graph()),
-        weights_(graph, origin, opset, names_, split_) {}
+        weights_(graph, origin, opset_, names_, split_),
+        nodes_(split_.model, imports) {}
 
   SplitModel write() && {
     for (const Output& output : graph_.outputs()) output_names_.insert(output.name);
@@ -151,22 +176,13 @@ class OnnxWriter {
   }
 
   void write_table_node(const Node& node) {
-    const auto import = imports_.find(node.op->domain);
-    const int64_t opset = node.op->domain.empty() ? opset_ : import != imports_.end() ? import->second : 1;
-    const WrittenNode spelling = spelling_at_opset(graph_, node, opset);
     onnx::NodeProto proto;
     const onnx::NodeProto* earlier = origin_.producer(graph_[node.results[0]].name);
     if (earlier != nullptr && earlier->op_type() == node.op->op_type()) proto = *earlier;
-    proto.clear_output();
-    proto.set_op_type(std::string(node.op->op_type()));
-    if (!node.op->domain.empty()) proto.set_domain(std::string(node.op->domain));
-    for (const auto& [value, constant] : spelling.operands)
-      proto.add_input(constant ? weights_.constant(constant) : name_of(value));
-    add_attributes(proto, spelling.attributes, *node.op);
-    for (const ValueId result : node.results) {
-      proto.add_output(name_of(result));
-      declare_result(result, graph_[result].name, false);
-    }
+    proto.clear_domain();
+    const auto constant = [&](const Tensor& tensor) { return weights_.constant(tensor); };
+    nodes_.fill(proto, graph_, node, {[&](ValueId id) { return name_of(id); }, constant, [&] { return names_.fresh("t"); }, constant});
+    for (const ValueId result : node.results) declare_result(result, graph_[result].name, !node.op->domain.empty());
     append(std::move(proto));
   }
 
@@ -256,6 +272,7 @@ class OnnxWriter {
     if (model.ir_version() < 3 && opset_ == 1) return;
     model.set_ir_version(std::max<int64_t>(model.ir_version(), 3));
     const auto& nodes = proto_.node();
+    domains_.insert(nodes_.domains().begin(), nodes_.domains().end());
     if (model.opset_import_size() == 0 ||
         std::any_of(nodes.begin(), nodes.end(), [](const auto& node) { return node.domain().empty(); })) {
       domains_.insert("");
@@ -274,13 +291,13 @@ class OnnxWriter {
   const Graph& graph_;
   const OriginIndex& origin_;
   const int64_t opset_;
-  const OpsetImports imports_;
   std::vector<onnx::NodeProto> opaque_nodes_;  // in the graph's order
   const std::vector<std::string> inner_names_;
   ValueNames names_;
   SplitModel split_;
   onnx::GraphProto& proto_;
   WeightWriter weights_;
+  NodeWriter nodes_;
   size_t next_opaque_ = 0;
   bool is_specialized_ = false;  // whether an input has sizes that the model left open
   std::unordered_set<std::string_view> output_names_;
@@ -288,18 +305,17 @@ class OnnxWriter {
   std::set<std::string> domains_;
 };
 
-// At the opset that was read. Failing that at the next that will do, unless an opaque node's meaning depends on it.
+// At the opset that was read. Failing that at the next that will do, unless a node's meaning depends on it.
 SplitModel model_of(const Graph& graph) {
   const OriginIndex origin(graph.origin.get());
   const int64_t first = graph.origin ? graph.origin->opset : kTableOpset;
   if (first < 1 || first > kNewestOpset)
     throw Error(fmt::format("opset {} is not one of 1 to {}", first, kNewestOpset));
-  const bool is_bound =
-      std::any_of(graph.nodes().begin(), graph.nodes().end(), [](const Node& node) { return node.op == nullptr; });
-  for (int64_t opset = first;; ++opset) {
+  const bool is_bound = any_node(graph, is_bound_to_origin);
+  OpsetImports imports = opset_imports(graph);
+  for (int64_t& opset = imports[""];; ++opset) {
     try {
-      const Graph decomposed = decomposed_for_opset(graph, opset);
-      return OnnxWriter(decomposed, origin, opset).write();
+      return OnnxWriter(without_dead_code(spelled_for(graph, imports).value_or(graph)), origin, imports).write();
     } catch (const NeedsNewerOpset& error) {
       if (is_bound || opset >= kNewestOpset)
         throw Error(fmt::format("{}; convert the model to a newer opset", error.what()));

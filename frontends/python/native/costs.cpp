@@ -6,6 +6,7 @@
 #include "frontends/api/cost.hpp"
 #include "frontends/formats/files.hpp"
 #include "frontends/python/native/arrays.hpp"
+#include "rules/rule_set.hpp"
 
 namespace satura::python {
 namespace {
@@ -49,8 +50,8 @@ void bind_costs(nb::module_& module) {
     return loaded.model->name();
   });
   module.def("load_cost_model", [](const std::string& name) { return LoadedCostModel{load_cost_model(name)}; });
-  module.def("parse_cost_model", [](const std::string& text, const std::string& name, std::string_view place) {
-    return LoadedCostModel{at_place(place, [&] { return parse_cost_model(text, name); })};
+  module.def("parse_cost_model", [](const std::string& text, const std::string& name, std::string_view place, const RuleSet& rules) {
+    return LoadedCostModel{at_place(place, [&] { return parse_cost_model(text, name, rules.operators()); })};
   });
 }
 

@@ -11,6 +11,7 @@
 #include "frontends/formats/graph_file.hpp"
 #include "frontends/python/native/arrays.hpp"
 #include "frontends/python/native/watch.hpp"
+#include "rules/rule_set.hpp"
 
 // In Python a value is its index, and an omitted one is None.
 namespace satura::python {
@@ -38,7 +39,7 @@ nb::list add_graph_node(Graph& graph, std::string_view op, const nb::list& opera
   ValueIds ids;
   for (const nb::handle index : operands)
     ids.push_back(index.is_none() ? kNoValue : ValueId{nb::cast<uint32_t>(index)});
-  return indices_of(graph.add_node(operator_named(op), std::move(ids), attributes_of(attributes), results));
+  return indices_of(graph.add_node(graph.operators[op], std::move(ids), attributes_of(attributes), results));
 }
 
 Graph with_parameter_values(const Graph& graph, const nb::list& arrays) {
@@ -52,6 +53,12 @@ Graph with_parameter_values(const Graph& graph, const nb::list& arrays) {
 
 void bind_building(nb::class_<Graph>& graphs) {
   graphs.def(nb::init<>())
+      .def("declare", [](Graph& graph, const RuleSet& rules) { graph.operators.add(rules.operators()); })
+      .def("own_operand_type",
+           [](const Graph& graph, std::string_view op, size_t place) {
+             const DType dtype = own_operand_type(graph.operators[op], place);
+             return dtype != DType::Unknown ? std::optional(to_string(dtype)) : std::nullopt;
+           })
       .def("copy", [](const Graph& graph) { return graph; })
       .def("add_input",
            [](Graph& graph, std::string name, std::string_view dtype, const nb::list& shape) {
@@ -128,15 +135,19 @@ void bind_evaluation(nb::class_<Graph>& graphs) {
 
 void bind_formats(nb::module_& module, nb::class_<Graph>& graphs) {
   using Path = std::filesystem::path;
-  module.def("load_graph", &load_graph, WithoutGil());
-  module.def("parse_json_graph", &parse_json_graph, nb::arg(), nb::arg().none(), WithoutGil());
+  module.def(
+      "load_graph", [](const Path& path, const RuleSet& rules) { return load_graph(path, rules.operators()); }, WithoutGil());
+  module.def(
+      "parse_json_graph",
+      [](std::string text, const Folder& folder, const RuleSet& rules) { return parse_json_graph(std::move(text), folder, rules.operators()); },
+      nb::arg(), nb::arg().none(), nb::arg(), WithoutGil());
   module.def(
       "parse_onnx",
-      [](const nb::bytes& bytes, const Folder& folder) {
+      [](const nb::bytes& bytes, const Folder& folder, const RuleSet& rules) {
         const std::string_view model(bytes.c_str(), bytes.size());
-        return Watch::over(nb::none(), [&] { return parse_onnx(model, folder); });
+        return Watch::over(nb::none(), [&] { return parse_onnx(model, folder, rules.operators()); });
       },
-      nb::arg(), nb::arg().none());
+      nb::arg(), nb::arg().none(), nb::arg());
   graphs.def("to_json", [](const Graph& graph) { return on_copy(graph, to_json_text); })
       .def("to_onnx",
            [](const Graph& graph) {
@@ -160,10 +171,6 @@ void bind_graphs(nb::module_& module) {
   bind_evaluation(graphs);
   bind_formats(module, graphs);
   module.def("dtype_number", [](std::string_view name) { return static_cast<int>(parse_dtype(name)); });
-  module.def("own_operand_type", [](std::string_view op, size_t place) {
-    const DType dtype = own_operand_type(operator_named(op), place);
-    return dtype != DType::Unknown ? std::optional(to_string(dtype)) : std::nullopt;
-  });
   module.def("operator_names", [] {
     nb::list names;
     for (const Operator& op : operators()) names.append(op.name);

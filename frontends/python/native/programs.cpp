@@ -23,7 +23,9 @@ class Specialization {
     options.optimization.cost_model = cost_model_of(cost);
     const Graph specialized = specialize(graph, note_inputs(graph, inputs));
     program_ = Watch::over(progress, [&] { return std::make_unique<Program>(specialized, options); });
-    for (const Program::Port& port : program_->outputs()) outputs_.emplace_back(port.type.dtype, *port.type.shape);
+    for (const Program::Port& port : program_->outputs()) {
+      outputs_.push_back(port.type.is_static() ? std::optional(ArrayMaker(port.type.dtype, *port.type.shape)) : std::nullopt);
+    }
   }
 
   nb::ndarray<nb::numpy, float> parameter_values() {
@@ -101,8 +103,8 @@ class Specialization {
     for (size_t i = 0; i < inputs_.size(); ++i) call->point_input(inputs_[i].index, buffers[i].data());
     nb::list outputs;
     for (size_t i = 0; i < outputs_.size(); ++i) {
-      const nb::object array = outputs_[i]();
-      call->point_output(i, Buffer(array).data());
+      const nb::object array = outputs_[i] ? (*outputs_[i])() : nb::none();
+      if (outputs_[i]) call->point_output(i, Buffer(array).data());
       outputs.append(array);
     }
     {
@@ -110,6 +112,9 @@ class Specialization {
       parameters_->refresh();
       call->run();
       afterwards(*call);
+    }
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      if (!outputs_[i]) outputs[i] = array_of(call->outputs()[i]);
     }
     idle_calls_.push_back(std::move(call));
     return outputs;
@@ -124,7 +129,7 @@ class Specialization {
 
   std::unique_ptr<Program> program_;
   std::vector<FedInput> inputs_;
-  std::vector<ArrayMaker> outputs_;
+  std::vector<std::optional<ArrayMaker>> outputs_;  // none where the shape depends on values
   std::optional<SharedParameters> parameters_;
   std::vector<std::unique_ptr<Call>> idle_calls_;  // guarded by the GIL; as many as calls have overlapped
 };

@@ -16,6 +16,12 @@ nb::list describe_rules(const RuleSet& rules) {
   return described;
 }
 
+nb::list equation_names(const RuleSet& rules) {
+  nb::list names;
+  for (const auto& equation : rules.equations()) names.append(equation->name);
+  return names;
+}
+
 nb::list check_rule_set(const RuleSet& rules, uint64_t seed, size_t cases, nb::handle progress) {
   const auto after_rule = [](const RuleCheck& check) {
     Watch::report(check.name);
@@ -37,7 +43,7 @@ void bind_rules(nb::module_& module) {
       .def("add", [](RuleSet& rules, std::string_view text, std::string file) { rules.add(text, std::move(file)); })
       .def("merge", [](RuleSet& rules, const RuleSet& other) { rules.add(other); })
       .def("remove", [](RuleSet& rules, std::string_view name) { rules.remove(name); })
-      .def("rules", describe_rules)
+      .def("rules", describe_rules).def("equations", equation_names)
       .def("check", check_rule_set, nb::arg(), nb::arg(), nb::arg().none());
 }
 

@@ -15,6 +15,7 @@ from . import _core
 from ._core import Error
 from .files import plain
 from .optional import require
+from .rules import RuleSet, declarations
 
 Shape = tuple[int, ...]
 
@@ -62,7 +63,9 @@ class _Function:
 class CostModel:
     """A cost model that is ready for use. A table is held as text, so that it can be pickled for another machine."""
 
-    def __init__(self, cost: Cost | CostModel) -> None:
+    def __init__(self, cost: Cost | CostModel, rules: RuleSet | None = None) -> None:
+        """A table may price the operators that `rules` declare."""
+        self._rules: RuleSet | None = cost._rules if rules is None and isinstance(cost, CostModel) else rules
         self._source: str | tuple[str, str, str] | Callable[[NodeUse], float]
         if isinstance(cost, CostModel):
             self._source = cost._source
@@ -81,16 +84,16 @@ class CostModel:
         if isinstance(self._source, str):
             self.native = _core.load_cost_model(self._source)
         elif isinstance(self._source, tuple):
-            self.native = _core.parse_cost_model(*self._source)
+            self.native = _core.parse_cost_model(*self._source, declarations(self._rules))
         else:
             self.native = _Function(self._source, getattr(self._source, "__name__", "function"))
 
-    def __getstate__(self) -> tuple[Any]:
+    def __getstate__(self) -> tuple[Any, ...]:
         if callable(self._source):  # perhaps a lambda or a notebook's function, which plain pickle cannot send
             loky = require("loky", "pickling a cost function")
             return (loky.wrap_non_picklable_objects(self._source, keep_wrapper=False),)
-        return (self._source,)
+        return self._source, self._rules
 
-    def __setstate__(self, state: tuple[Any]) -> None:
-        (self._source,) = state
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._source, self._rules = (*state, None)[:2]
         self._load()

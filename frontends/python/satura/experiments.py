@@ -59,7 +59,7 @@ def compare(
         raise TypeError("cost_models and extractors are lists")
     models = [*cost_models, *([options["cost"]] if "cost" in options else [])]
     chosen = [*extractors, *([options["extractor"]] if "extractor" in options else [])]
-    natives: list[Any] = [CostModel(model).native for model in models]
+    natives: list[Any] = [CostModel(model, settings.rules).native for model in models]
     with ProgressLine(settings.progress) as line:
         given = own._feeds(inputs)
         rows = _core.compare(own._native, settings.native(trace=False), natives, chosen, given, seconds, line.say)

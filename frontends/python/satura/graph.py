@@ -20,6 +20,7 @@ from .literals import attribute, literal
 from .node import Node
 from .optional import require
 from .value import Operand, Value
+from .rules import Rules, declarations
 
 if TYPE_CHECKING:
     import onnx
@@ -37,7 +38,7 @@ def _unpickle(files: dict[str, bytes]) -> Graph:
     with tempfile.TemporaryDirectory() as folder:
         for name, content in files.items():
             Path(folder, name).write_bytes(content)
-        return Graph._of(_core.load_graph(Path(folder, _PICKLED_FILE)))
+        return Graph._of(_core.load_graph(Path(folder, _PICKLED_FILE), declarations(None)))
 
 
 class Graph:
@@ -50,8 +51,11 @@ class Graph:
     A graph only grows, and each node is checked as it is added. What is made from a graph does not see later additions.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, rules: Rules | None = None) -> None:
+        """`op` also takes the operators that `rules` declare."""
         self._native = _core.Graph()
+        if rules is not None:
+            self._native.declare(declarations(rules))
         self._names: dict[str, int] | None = {}
 
     @staticmethod

@@ -63,7 +63,7 @@ class Settings:
                 raise TypeError(f'unknown option "{name}"{_core.suggestion(name, list(Options.__annotations__))}')
         rules = options.get("rules")
         self.rules = RuleSet([] if rules is None else rules, library=options.get("default_rules", True))
-        self.cost = CostModel(options.get("cost", "simd"))
+        self.cost = CostModel(options.get("cost", "simd"), self.rules)
         self.math = str(options.get("math", "real"))
         self.extractor = str(options.get("extractor", "search"))
         self.scheduler = str(options.get("scheduler", "backoff"))

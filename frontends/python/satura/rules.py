@@ -51,14 +51,14 @@ def _flattened(sources: Iterable[Rules]) -> Iterator[RuleSet | _Text]:
 
 
 def _is_path(text: str) -> bool:
-    if "\n" in text or "=>" in text:
+    if "\n" in text or "=>" in text or re.match(r"\s*operator\s*\(", text):
         return False
     return text.endswith(".rules") or re.fullmatch(r"[^\s(]+", text) is not None or os.path.isfile(text)
 
 
 def _remove(rules: _core.RuleSet, names: Container[str] | None) -> None:
     """Those of the names that it has, or with None all its rules."""
-    for name, *_ in rules.rules():
+    for name in [*(name for name, *_ in rules.rules()), *rules.equations()]:
         if names is None or name in names:
             rules.remove(name)
 
@@ -117,7 +117,7 @@ class RuleSet:
     def only(self, *names: str) -> RuleSet:
         """The named rules of this set. Raises Error for a name that it does not have."""
         self._require(names)
-        return self._less(frozenset(self.names).difference(names))
+        return self._less(frozenset([*self.names, *self._native.equations()]).difference(names))
 
     def table(self) -> Table:
         """A row for each rule: its name, level, phase, equation and location."""
@@ -143,7 +143,7 @@ class RuleSet:
         return f"<RuleSet: {len(self)} rules>"
 
     def _require(self, names: Iterable[str]) -> None:
-        known = self.names
+        known = [*self.names, *self._native.equations()]
         for name in names:
             if not isinstance(name, str):
                 raise TypeError(f"a rule's name is a string, not a {type(name).__name__}")
@@ -156,3 +156,8 @@ class RuleSet:
         smaller = RuleSet.__new__(RuleSet)
         smaller.__setstate__((None if dropped is None else dropped | names, texts))
         return smaller
+
+
+def declarations(rules: Rules | None) -> _core.RuleSet:
+    """A native set with the operators that `rules` declare."""
+    return _core.RuleSet(False) if rules is None else RuleSet(rules, library=False)._native

@@ -15,11 +15,12 @@ from .progress import ProgressLine
 from .result import Result
 from .table import Table
 from .turns import Turns
+from .rules import Rules
 
 
-def finished(source: GraphSource) -> Graph:
+def finished(source: GraphSource, rules: Rules | None = None) -> Graph:
     """A graph of one's own to work on, which the caller's additions do not reach."""
-    graph = load(source).copy()
+    graph = load(source, rules=rules).copy()
     if not graph._native.outputs():
         raise _core.Error("the graph has no outputs; name one with graph.output(value)")
     return graph
@@ -84,7 +85,7 @@ class EGraph:
         The result goes on telling of the e-graph as it is now, even after further steps.
         """
         settings = self._settings.replaced(
-            cost=self._settings.cost if cost is None else CostModel(cost),
+            cost=self._settings.cost if cost is None else CostModel(cost, self._settings.rules),
             extractor=extractor or self._settings.extractor,
         )
         with self._turns.take():
