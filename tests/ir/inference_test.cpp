@@ -2,6 +2,7 @@
 #include "engine/ir/random.hpp"
 #include "tests/ir/notation.hpp"
 #include "tests/support/property.hpp"
+#include "engine/ir/dims.hpp"
 
 namespace satura::testing {
 namespace {
@@ -185,14 +186,13 @@ class Variation {
 };
 
 bool allows(Dim claim, int64_t size) {
-  if (!is_symbol(claim) || claim == kUnknownDim) return claim == size || claim == kUnknownDim;
-  if (size < 0) return false;
-  const Dim own = Variation::symbol_for(size);
-  for (int64_t more = std::max<int64_t>(size, 1); more < Variation::kSizes; ++more) {
-    if ((size > 0 && claim == capped_dim(Variation::symbol_for(more), size)) || claim == capped_dim(own, more))
-      return true;
-  }
-  return claim == own;
+  const auto size_for = [](Dim variable) {
+    for (int64_t own = 0; own < Variation::kSizes; ++own) {
+      if (Variation::symbol_for(own) == variable) return own;
+    }
+    return kUnknownDim;
+  };
+  return claim == kUnknownDim || dims::substitute(claim, size_for) == size;
 }
 
 bool allows(const Shape& claimed, const Shape& actual) {

@@ -56,7 +56,7 @@ class Sketcher {
       return graph_.add_constant(to_tensor(literal_of(source.items.at(2)), dtype).reshaped(shape(source.items[1])));
     }
     const Definitions none;
-    const OperatorCall call = operator_call(source.items, Scope(none));
+    const OperatorCall call = operator_call(source.items, Scope(none, graph_.operators));
     ValueIds operands;
     DType dtype = DType::Float32;
     for (const SExpr* operand : call.operands) {

@@ -52,7 +52,8 @@ def compare(
     By default it takes the built-in models and all the extractors. Inputs that are not given get seeded values. Each
     graph is timed for `seconds`, by default on one thread; with 0, nothing runs.
     """
-    own, settings = finished(graph), Settings(options)
+    settings = Settings(options)
+    own = finished(graph, settings.rules)
     if not 0 <= seconds < float("inf"):
         raise Error(f"seconds must be zero or more, not {seconds}")
     if isinstance(cost_models, str | os.PathLike | Mapping) or isinstance(extractors, str):

@@ -242,4 +242,4 @@ class Graph:
             return None
         if isinstance(operand, Value):
             return self._own(operand)
-        return self._native.add_constant("", literal(op, operands, place))
+        return self._native.add_constant("", literal(self._native, op, operands, place))

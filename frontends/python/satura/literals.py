@@ -26,16 +26,16 @@ def attribute(name: str, value: Any) -> Any:
     return (array if array.dtype.kind == "f" else arrays.stored(array, np.int64, f'the attribute "{name}"')).tolist()
 
 
-def literal(op: str, operands: tuple[Any, ...], place: int) -> Array:
+def literal(graph: _core.Graph, op: str, operands: tuple[Any, ...], place: int) -> Array:
     """The operand at `place`, which is no Value, as a constant of the type that the operator needs there."""
     others = (
         other.dtype
         for i, other in enumerate(operands)
-        if isinstance(other, Value) and not _core.own_operand_type(op, i)
+        if isinstance(other, Value) and not graph.own_operand_type(op, i)
     )
-    dtype = _core.own_operand_type(op, place) or next((name for name in others if name != "unknown"), "float32")
+    dtype = graph.own_operand_type(op, place) or next((name for name in others if name != "unknown"), "float32")
     what = f"operand {place + 1} of {op}"
     array = arrays.dense(operands[place], what)
-    if array.dtype == bool and _core.own_operand_type(op, place) == "int64":
+    if array.dtype == bool and graph.own_operand_type(op, place) == "int64":
         raise Error(f"{what} must hold integers, not a mask")
     return arrays.stored(array, dtype, what)

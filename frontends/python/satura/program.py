@@ -190,4 +190,5 @@ def compile(
     `optimize=False` skips the rewriting. `gradients=True` compiles for `Program.step` and `Program.gradients` first,
     which is the faster way to train. `satura.Options` lists the other keywords.
     """
-    return Program(finished(graph), Settings(options), bool(optimize), bool(gradients))
+    settings = Settings(options)
+    return Program(finished(graph, settings.rules), settings, bool(optimize), bool(gradients))

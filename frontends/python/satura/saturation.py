@@ -37,7 +37,8 @@ class EGraph:
     """
 
     def __init__(self, graph: GraphSource, **options: Unpack[Options]) -> None:
-        self._start(finished(graph), Settings(options))
+        settings = Settings(options)
+        self._start(finished(graph, settings.rules), settings)
 
     def _start(self, graph: Graph, settings: Settings) -> Self:
         self._graph, self._settings = graph, settings
@@ -141,9 +142,11 @@ def optimize(graph: GraphSource, **options: Unpack[Options]) -> Result:
 
     `graph` is a Graph or whatever `load` takes, and `satura.Options` lists the keywords.
     """
-    return optimize_with(finished(graph), Settings(options))
+    settings = Settings(options)
+    return optimize_with(finished(graph, settings.rules), settings)
 
 
 def explain(graph: GraphSource, output: str | None = None, **options: Unpack[Options]) -> Table:
     """Optimizes the graph, and lists the rewrites that lead to the result; see `Result.explain`."""
-    return optimize_with(finished(graph), Settings(options).replaced(trace=True)).explain(output)
+    settings = Settings(options)
+    return optimize_with(finished(graph, settings.rules), settings.replaced(trace=True)).explain(output)

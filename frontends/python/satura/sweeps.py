@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import os
 import pickle
@@ -84,6 +85,14 @@ def _is_one(items: Any) -> bool:
     return isinstance(items, str | bytes | os.PathLike | RuleSet) or not isinstance(items, Iterable)
 
 
+def _with_any(read: Callable[[Any, RuleSet | None], Any], source: Any, rule_sets: list[RuleSet]) -> Any:
+    """Reads a graph or a cost table, which may name the operators that one of the rule sets declares."""
+    for rules in rule_sets:
+        with contextlib.suppress(Error):
+            return read(source, rules)
+    return read(source, None)
+
+
 def _prepared(items: Any, prepare: Callable[[Any], Any]) -> list[tuple[str, Any]]:
     """Each item's label, and what `prepare` made of it or raised."""
     if _is_one(items):
@@ -153,11 +162,13 @@ def sweep(
         raise TypeError(f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}{hint}")
     settings = Settings(options)
     library = options.get("default_rules", True)
+    sets = _prepared(rule_sets, lambda rules: RuleSet([] if rules is None else rules, library=library))
+    usable = [rules for _, rules in sets if isinstance(rules, RuleSet)]
     jobs = []
     for combination in itertools.product(
-        _prepared(graphs, lambda graph: pickle.dumps(finished(graph))),
-        _prepared(rule_sets, lambda rules: RuleSet([] if rules is None else rules, library=library)),
-        _prepared(cost_models, CostModel),
+        _prepared(graphs, lambda graph: pickle.dumps(_with_any(finished, graph, usable))),
+        sets,
+        _prepared(cost_models, lambda cost: _with_any(CostModel, cost, usable)),
     ):
         labels, (graph, rules, cost) = zip(*combination, strict=True)
         own = settings.replaced(rules=rules, cost=cost, progress=False)
