@@ -132,6 +132,7 @@ class TensorProblem {
   void add(const Candidate& candidate, double least_cost) {
     const auto& [node, price] = candidate;
     const ClassId id = egraph_.class_of(node);
+    if (tensors_.kind(node) == NodeKind::Result) least_cost = 0;  // it is no node of the graph
     double cost = price.cost + least_cost * (egraph_.history().of(node).cause == kGiven ? 1 : kWeightOfNewNodes);
     SmallVector<ClassIndex, 4> children;
     for (const ClassId child : egraph_.children(node)) {

@@ -198,7 +198,7 @@ class InstanceDrawer::NodeUse : public Use {
     if (const AttributePattern* all = pattern_for(nullptr)) {
       drawer_.attribute_sets_.emplace(site_.variable(*all->slot), attributes_);
     }
-    return drawer_.sketch_.add_node(op_, operands_, attributes_, site_.pattern->result.value_or(0), results);
+    return drawer_.sketch_.add_node(op_, operands_, attributes_, site_.pattern->result_slot ? own.below(static_cast<int64_t>(results)) : site_.pattern->result.value_or(0), results);
   }
 
  private:

@@ -255,7 +255,27 @@ void draw_range(Use& use) {
   use.give(2, Tensor::filled(use.wish.dtype, {}, use.dice.among({1, 1, 2})));
 }
 
+void draw_split(Use& use) {
+  Shape shape = use.wished_shape(1);
+  const int64_t axis = use.axis(std::ssize(shape));
+  const Dim wished = shape[axis];
+  Shape sizes(use.results, wished);
+  for (size_t i = 1; i < sizes.size() && use.operand_count() > 1; ++i) sizes[i] = use.size();
+  shape[axis] = std::accumulate(sizes.begin(), sizes.end(), Dim{0});
+  use.data(0, shape);
+  use.give(1, Tensor::ints(sizes));
+}
+
+void draw_top(Use& use) {
+  Shape shape = use.wished_shape(1);
+  Dim& length = shape[use.axis(std::ssize(shape))];
+  use.give(1, Tensor::ints({std::exchange(length, length + use.dice.below(3))}));
+  use.data(0, shape);
+}
+
 constexpr Recipe kLayoutRecipes[] = {
+    {"Split", draw_split},
+    {"TopK", draw_top},
     {"Reshape", draw_reshape},
     {"Squeeze", draw_squeeze},
     {"Unsqueeze", draw_unsqueeze},

@@ -41,7 +41,7 @@ BoundForm::BoundForm(const Rule& rule, const RuleForm& form, TensorEGraph& tenso
 
 BoundForm::Anchor BoundForm::lower(const TensorPattern& part) {
   Anchor anchor = lower_node(part);
-  anchor.value = part.result ? pattern_.node(OpId{static_cast<uint32_t>(NodeKind::Result)}, {anchor.id}, part.result) : anchor.id;
+  anchor.value = part.result ? pattern_.node(OpId{static_cast<uint32_t>(NodeKind::Result)}, {anchor.id}, part.result_slot ? std::nullopt : part.result) : anchor.id;
   names_border_ |= part.op != nullptr && !part.op->folds;
   return anchor;
 }
@@ -80,7 +80,7 @@ bool BoundForm::bind(const Match& match, Bindings& bindings, Application& applic
       continue;
     }
     if (parent != kNoNode && tensors_.facts(id).is_constant()) return false;
-    if (!binder.bind_head(*anchor->part, match.node(anchor->id), id)) return false;
+    if (!binder.bind_head(*anchor->part, match.node(anchor->id), match.node(anchor->value))) return false;
     if (anchor->part->repeat_count() > 0) with_repeats.push_back(anchor);
     for (const Anchor& operand : anchor->operands) pending.emplace_back(&operand, match.node(anchor->id));
   }

@@ -78,7 +78,7 @@ bool Binder::bind_leaf(const TensorPattern& pattern, ClassId id, NodeId parent) 
   return unify(*pattern.slot, Term{egraph_.find(id)});
 }
 
-bool Binder::bind_head(const TensorPattern& pattern, NodeId node, ClassId result) {
+bool Binder::bind_head(const TensorPattern& pattern, NodeId node, NodeId result) {
   if (!is_matchable(node) || !has_attributes(pattern, node)) return false;
   const Attributes& actual = tensors_.attributes(node);
   for (const AttributePattern& attribute : pattern.attributes) {
@@ -87,7 +87,9 @@ bool Binder::bind_head(const TensorPattern& pattern, NodeId node, ClassId result
       return false;
     }
   }
-  return !pattern.slot || unify(*pattern.slot, Term{pattern.result ? result : egraph_.class_of(node)});
+  if (pattern.result && result == kNoNode) return false;
+  if (pattern.result_slot && !unify(*pattern.result_slot, int64_t{egraph_.payload(result)})) return false;
+  return !pattern.slot || unify(*pattern.slot, Term{egraph_.class_of(pattern.result ? result : node)});
 }
 
 bool Binder::bind_operands(const TensorPattern& pattern, NodeId node) {

@@ -25,7 +25,7 @@ class Binder {
   // Binds a variable, or checks a literal, that stands as an operand of `parent`.
   bool bind_leaf(const TensorPattern& pattern, ClassId id, NodeId parent);
   // Checks the node itself, and binds its attributes and its name. That of a tuple is for the `result`.
-  bool bind_head(const TensorPattern& pattern, NodeId node, ClassId result = kNoClass);
+  bool bind_head(const TensorPattern& pattern, NodeId node, NodeId result = kNoNode);
   // Binds the node's operands, in their order, taking the first way that they match.
   bool bind_operands(const TensorPattern& pattern, NodeId node);
   // The operands of the largest `flat` pattern that was bound.

@@ -63,7 +63,8 @@ class PatternCompiler {
   }
 
   TensorPattern result(const SExpr& source) {
-    const Datum index = source.items.size() == 3 ? literal_of(source.items[1]) : Datum();
+    const bool is_any = source.items.size() == 3 && source.items[1].is_variable();
+    const Datum index = is_any ? int64_t{0} : source.items.size() == 3 ? literal_of(source.items[1]) : Datum();
     if (!index.is_integer() || index.integer() < 0 || source.items[2].kind != SExpr::Kind::Call || repeat_ != nullptr) {
       throw error_at(source.location, "expected (result 0 (Op ...)), outside of any `...`");
     }
@@ -72,6 +73,7 @@ class PatternCompiler {
       throw error_at(source.location, fmt::format("{} has no result {} among several", pattern.op->name, index.integer()));
     }
     pattern.result = index.integer();
+    if (is_any) pattern.result_slot = variable(source.items[1]);
     return pattern;
   }
 

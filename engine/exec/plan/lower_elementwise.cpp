@@ -22,6 +22,12 @@ Term gelu(Terms x, const Use& use) {
   return x[0] * mul_add(error_function(x[0] * (1 / std::numbers::sqrt2_v<float>)), 0.5F, 0.5F);
 }
 
+// Far from 0 the subtraction loses nothing, and at 0 the sign stays.
+Term whole_exp_minus_one(Terms x, const Use&) {
+  const Term near_zero = choose(equal(x[0], 0.0F), x[0], exp_minus_one(x[0]));
+  return choose(x[0] < 1.0F, near_zero, exponential(x[0]) - 1.0F);
+}
+
 Term is_infinite(Terms x, const Use& use) {
   const auto test = [&](std::string_view flag, float value) {
     return equal(x[0], use.attributes.integer(flag) != 0 ? value : std::numeric_limits<float>::quiet_NaN());
@@ -80,7 +86,7 @@ OperatorFormula find_formula(std::string_view op) {
       {"Sin", unary_primitive<Code::Sin>},
       {"Cos", unary_primitive<Code::Cos>},
       {"Exp", unary_function<exponential>},
-      {"Expm1", unary_function<exp_minus_one>},
+      {"Expm1", whole_exp_minus_one},
       {"Log", unary_function<logarithm>},
       {"Tanh", unary_function<hyperbolic_tangent>},
       {"Erf", unary_function<error_function>},

@@ -31,6 +31,19 @@ bool has_newer_fields(const onnx::NodeProto& node) {
   return false;
 }
 
+// At opset 8 every operand of a Scan has a first axis for the batch. This is a Scan over that, around the plain one.
+std::shared_ptr<const ControlFlow> scan_over_batch(const ControlFlow& plain, Attributes& attributes) {
+  if (const Attribute* directions = attributes.find("directions")) attributes.set("scan_input_directions", Attribute(*directions));
+  attributes.erase("directions");
+  const Graph& step = plain.bodies()[0];
+  Graph body;
+  ValueIds operands;
+  for (const ValueId input : step.inputs()) operands.push_back(body.add_input(step[input].name, {step.type(input).dtype}));
+  for (const ValueId result : body.add_node(plain.entry, operands, attributes, plain.entry.max_results)) body.add_output("", result);
+  attributes = {{"num_scan_inputs", static_cast<int64_t>(plain.first_capture())}};
+  return ControlFlow::make(ControlFlow::Kind::Scan, {std::move(body)}, plain.captures());
+}
+
 class NodeReader {
  public:
   NodeReader(Graph& graph, const Vocabulary& vocabulary) : graph_(graph), vocabulary_(vocabulary) {}
@@ -215,7 +228,10 @@ class NodeReader {
   std::optional<ValueIds> add_control_flow(onnx::NodeProto& node, ValueIds operands, OnnxScope& scope, std::string& refusal) {
     using enum ControlFlow::Kind;
     const std::string& name = node.op_type();
-    if (name != "If" && name != "Loop" && !(name == "Scan" && vocabulary_.imports.at("") >= 9)) return std::nullopt;
+    if (name != "If" && name != "Loop" && name != "Scan") return std::nullopt;
+    const bool is_batched = name == "Scan" && vocabulary_.imports.at("") < 9;
+    if (is_batched && (operands.empty() || operands[0] != kNoValue)) return std::nullopt;  // it has sequence_lens
+    if (is_batched) operands.erase(operands.begin());
     const ControlFlow::Kind kind = name == "If" ? If : name == "Loop" ? Loop : Scan;
     const std::vector<std::string> captures = captures_of(node);
     if (kind == Loop && operands.size() < 2) operands.resize(2, kNoValue);
@@ -229,8 +245,9 @@ class NodeReader {
         if (body) bodies[attribute.name() == "else_branch" ? bodies.size() - 1 : 0] = std::move(*body);
         if (!body) *rest.add_attribute() = attribute;
       }
-      const auto flow = ControlFlow::make(kind, std::move(bodies), captures.size());
-      const std::optional<Attributes> attributes = attributes_of(rest, flow->entry);
+      auto flow = ControlFlow::make(kind, std::move(bodies), captures.size());
+      std::optional<Attributes> attributes = attributes_of(rest, flow->entry);
+      if (is_batched && attributes) flow = scan_over_batch(*flow, *attributes);
       if (!attributes || std::cmp_greater(node.output_size(), flow->entry.max_results)) return std::nullopt;
       const auto infos = graph_.operand_infos(operands);
       const Resolved use = resolve(flow->entry, *attributes, {infos.data(), infos.size()}, flow->entry.max_results);
