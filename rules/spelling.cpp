@@ -13,6 +13,13 @@ namespace {
 // One fallback may need another, and two may lead to each other.
 constexpr int kMostNestedFallbacks = 3;
 
+// An empty result is known too.
+Tensor known_result(const Node& node, OperandInfos operands) {
+  const Info result = resolve(*node.op, node.attributes, operands).results[0];
+  const bool is_empty = result.type.is_static() && is_stored(result.type.dtype) && element_count(*result.type.shape) == 0;
+  return is_empty ? Tensor(result.type.dtype, *result.type.shape) : result.value;
+}
+
 // An e-graph of one node, on operands that are all distinct.
 class SingleUse {
  public:
@@ -94,7 +101,7 @@ std::shared_ptr<const Graph> Speller::completed(const Graph& form, OperandInfos 
 
 std::shared_ptr<const Graph> Speller::spelled(const Node& node, OperandInfos operands, int fallbacks) const {
   if (node.op == nullptr || node.side_effect || node.disputed) return nullptr;
-  if (const Tensor value = resolve(*node.op, node.attributes, operands, node.results.size()).results[0].value; value && node.results.size() == 1) {
+  if (const Tensor value = node.results.size() == 1 ? known_result(node, operands) : Tensor()) {
     Graph constant;
     constant.add_output("result", constant.add_constant(value));
     return std::make_shared<const Graph>(std::move(constant));

@@ -79,7 +79,10 @@ Dim slid_size(const Window& window, size_t axis, bool ceil_mode) {
   if (is_symbol(window.pads_begin[axis])) return dims::ceil_divide(size, stride);
   const int64_t growth = window.pads_begin[axis] + window.pads_end[axis] - window.extent(axis);
   if (is_symbol(size) && ceil_mode && stride > 1) return kUnknownDim;
-  if (is_symbol(size)) return dims::floor_divide(dims::add(size, growth + stride), stride);
+  if (is_symbol(size)) {
+    const Dim count = dims::floor_divide(dims::add(size, growth + stride), stride);
+    return growth >= -1 ? count : dims::max(count, stride == 1 ? 0 : dims::min(size, 1));
+  }
   const int64_t room = size + growth + (ceil_mode ? stride - 1 : 0);
   if (room < 0 && size == 0) return 0;
   if (room <= -stride) {

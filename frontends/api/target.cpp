@@ -7,12 +7,16 @@
 #include "frontends/api/cost.hpp"
 #include "engine/ir/error.hpp"
 #include "frontends/formats/cost_table.hpp"
+#include "rules/language/declaration.hpp"
 
 namespace satura {
 namespace {
 
 // The writer would have to raise the model's opset for such a node, which is a last resort.
 constexpr double kPenaltyForNewerOpset = 1000;
+
+// Another runtime has one kernel for an operator that we run as its body, so opening it must gain more than a little.
+constexpr double kShareInOneKernel = 0.8;
 
 RuleSet with_fallbacks(const RuleSet& rules) { return RuleSet(RuleSet::library()).add(rules); }
 
@@ -86,6 +90,8 @@ Price TargetModel::price(const NodeUse& use) const {
   }
   Price own = base_.price(use);
   if (!exists(node, use.operands)) own.cost = (own.cost + 1) * kPenaltyForNewerOpset;
+  const Declaration* declaration = imports_ && name() == "simd" && is_standard(*use.op) ? declaration_of(*use.op) : nullptr;
+  if (declaration != nullptr && declaration->signature().opens) own.cost *= kShareInOneKernel;
   return own;
 }
 

@@ -76,7 +76,16 @@ Shape some_unit_axes(Use& use, const Shape& shape) {
   return axes;
 }
 
+// Returns whether it gave no axes.
+bool draws_no_axes(Use& use) {
+  if (!use.dice.chance(5)) return false;
+  use.data(0, use.wish.shape);
+  use.give(1, Tensor::ints({}));
+  return true;
+}
+
 void draw_squeeze(Use& use) {
+  if (draws_no_axes(use)) return;
   Shape shape = use.wish.shape;
   for (int64_t count = use.dice.among({1, 1, 2}); count > 0; --count) {
     shape.insert(shape.begin() + use.dice.below(std::ssize(shape) + 1), 1);
@@ -85,6 +94,7 @@ void draw_squeeze(Use& use) {
 }
 
 void draw_unsqueeze(Use& use) {
+  if (draws_no_axes(use)) return;
   Shape shape = use.wish.shape;
   Shape axes = some_unit_axes(use, shape);
   for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) shape.erase(shape.begin() + *axis);
@@ -255,6 +265,11 @@ void draw_range(Use& use) {
   use.give(2, Tensor::filled(use.wish.dtype, {}, use.dice.among({1, 1, 2})));
 }
 
+void draw_shape_of(Use& use) {
+  draw_measured(use);
+  use.integer("end", 1 + use.dice.below(4));
+}
+
 void draw_split(Use& use) {
   Shape shape = use.wished_shape(1);
   const int64_t axis = use.axis(std::ssize(shape));
@@ -293,7 +308,8 @@ constexpr Recipe kLayoutRecipes[] = {
     {"DepthToSpace", draw_blocks<true>},
     {"SpaceToDepth", draw_blocks<false>},
     {"Trilu", draw_triangle},
-    {"Shape Size", draw_measured},
+    {"Size", draw_measured},
+    {"Shape", draw_shape_of},
     {"ConstantOfShape", [](Use& use) { use.give(0, Tensor::ints(use.wish.shape)); }},
     {"Range", draw_range},
 };

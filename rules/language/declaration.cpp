@@ -158,22 +158,24 @@ bool Declaration::infer_from_body(OperandInfos operands, Resolved& use) const {
 
 // The body cannot be built without the operands' types and ranks. What holds for each that fits holds for the use.
 void Declaration::guess_types(OperandInfos operands, Resolved& use) const {
-  constexpr size_t kRanks[] = {4, 3, 2, 1, 5};
-  const auto any = [&](auto holds) { return std::ranges::any_of(operands, [&](const Info* info) { return info != nullptr && holds(info->type); }); };
-  const bool untyped = any([](const Type& type) { return type.dtype == DType::Unknown; });
-  const bool unranked = any([](const Type& type) { return !type.shape; });
+  constexpr size_t kRanksTried = 7;
+  const auto count = [&](auto holds) { return std::ranges::count_if(operands, [&](const Info* info) { return info != nullptr && holds(info->type); }); };
+  const bool untyped = count([](const Type& type) { return type.dtype == DType::Unknown; }) > 0;
+  const auto unranked = count([](const Type& type) { return !type.shape; });
   std::vector<Resolved> guesses;
-  for (const DType dtype : {DType::Float32, DType::Float16, DType::Float64, DType::Int64, DType::Int32, DType::UInt8, DType::Int8}) {
-    for (const size_t rank : std::span(kRanks).first(unranked ? std::size(kRanks) : 1)) {
+  std::set<size_t> ranks;
+  using enum DType;
+  for (const DType dtype : {Float32, Float16, Float64, Int64, Int32, UInt8, Int8}) {
+    for (size_t rank = 0; rank < (unranked > 0 ? kRanksTried : 1); ++rank) {
       const ChangedOperands guessed(operands, [&](Info info) {
-        if (info.type.dtype == DType::Unknown) info.type.dtype = dtype;
+        if (info.type.dtype == Unknown) info.type.dtype = dtype;
         if (!info.type.shape) info.type.shape = Shape(rank, kUnknownDim);
         return info;
       });
       try {
         if (Resolved guess = use; infer_from_body(guessed.infos(), guess)) {
           guesses.push_back(std::move(guess));
-          break;
+          ranks.insert(rank);
         }
       } catch (const Error&) {  // another may fit
         continue;
@@ -181,11 +183,11 @@ void Declaration::guess_types(OperandInfos operands, Resolved& use) const {
     }
     if (!untyped) break;
   }
+  const bool one_rank = unranked == 0 || (unranked == 1 && ranks.size() == 1 && *ranks.begin() + 1 < kRanksTried);
   for (size_t i = 0; i < use.results.size() && !guesses.empty(); ++i) {
     const Type& first = guesses[0].results[i].type;
     const auto agrees = [&](const Resolved& guess) { return guess.results[i].type.dtype == first.dtype; };
-    const bool settled = std::ranges::all_of(guesses, agrees);
-    use.results[i].type = {settled ? first.dtype : DType::Unknown, unranked ? std::nullopt : first.shape};
+    use.results[i].type = {std::ranges::all_of(guesses, agrees) ? first.dtype : Unknown, one_rank ? first.shape : std::nullopt};
   }
 }
 

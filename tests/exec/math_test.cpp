@@ -6,6 +6,7 @@
 
 #include "engine/ir/sampling.hpp"
 #include "tests/exec/support.hpp"
+#include <set>
 
 namespace satura::testing {
 namespace {
@@ -83,9 +84,8 @@ void check_on_special_values(const std::function<ValueId(Sketch&, ValueId, Value
 
 TEST_CASE("each elementwise operator treats special values as the reference does") {
   for (const Operator& op : operators()) {
-    const bool on_floats = op.name != "Cast" && op.name != "Mod" && op.name != "Where" && op.name != "PRelu" &&
-                           op.name != "Not" && op.name != "And" && op.name != "Or" && op.name != "Xor" &&
-                           op.name != "Mean";
+    const std::set<std::string_view> others = {"Cast", "Mod", "Where", "PRelu", "Not", "And", "Or", "Xor", "Mean"};
+    const bool on_floats = !others.contains(op.op_type()) && !op.name.starts_with("Bit");
     if (op.family != Family::Elementwise || !on_floats) continue;
     const bool unary = op.max_operands == 1 || op.name == "Clip";
     check_on_special_values([&](Sketch& g, ValueId a, ValueId b) {

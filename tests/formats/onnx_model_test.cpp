@@ -63,10 +63,10 @@ TEST_CASE("what the table lacks passes through") {
       a = acme.Identity<mode = "fast">(x, , x)
       list = SequenceConstruct(a)
       joined = ConcatFromSequence<axis = 0>(list)
-      y = acme.Twice(joined)
+      y = acme.Again(joined)
       s = Cast<to = 8>(y)
     }
-    <domain: "acme", opset_import: ["": 16]> Twice (i) => (o) { o = Add(i, i) })");
+    <domain: "acme", opset_import: ["acme": 1]> Again (i) => (o) { o = acme.Again(i) })");
   const Graph graph = parse_onnx(model);
   for (const Node& node : graph.nodes()) CHECK((node.opaque && !node.side_effect));
   CHECK(graph.type(graph.nodes()[0].results[0]) == Type{DType::Float32});
@@ -105,8 +105,10 @@ TEST_CASE("an If on a known condition is its branch") {
   CHECK(onnx_operators(rewritten(x_to_y(nodes))) == "Relu Abs Add");
 }
 
-TEST_CASE("subgraphs read the right values, whatever those are called now") {
-  const std::string model = x_to_y("y = If(c) " + kBranches + " t = Relu(x)");
+TEST_CASE("the subgraphs of an opaque node read the right values, whatever those are called now") {
+  const std::string branches = R"(<then_branch = a () => (float[2] p) { p = Det(t) },
+                                   else_branch = b () => (float[2] q) { inner = Abs(x) q = Add(inner, t) }>)";
+  const std::string model = x_to_y("y = If(c) " + branches + " t = Relu(x)");
   CHECK(onnx_operators(rewritten(model)) == "Relu If");
   Graph graph = parse_onnx(model);
   CHECK(graph.nodes()[1].opaque->captures == std::vector<std::string>{"t", "x"});

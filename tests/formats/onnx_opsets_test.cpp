@@ -64,7 +64,7 @@ constexpr OpsetCase kOpsetCases[] = {
     {10, R"("op": "MaxPool", "inputs": ["x"], "attrs": {"kernel_shape": [3], "strides": [2], "ceil_mode": 1})"},
     {6, R"("op": "Conv", "inputs": ["x", "x"], "attrs": {"auto_pad": "SAME_LOWER"})"},
     {6, R"("op": "ArgMax", "inputs": ["x"])"},
-    {14, R"("op": "Trilu", "inputs": ["x"])"},
+    {9, R"("op": "Trilu", "inputs": ["x"])"},
 };
 
 Graph graph_of(const std::string& node) {
@@ -108,6 +108,7 @@ TEST_CASE("each operator is written validly at each opset, and means the same") 
 TEST_CASE("the history of each operator agrees with ONNX's") {
   for (const Operator& op : operators()) {
     if (op.name == "Constant") continue;  // which is never written as a node of the table
+    if (op.name == "SimplifiedLayerNormalization") continue;  // ONNX Runtime's own
     for (int opset = 6; opset <= 17; ++opset) {
       if (!is_in_opset(op, opset) || !op.domain.empty()) continue;
       const std::string name(op.op_type());
@@ -150,9 +151,9 @@ TEST_CASE("an old model comes back with the nodes that it had") {
 }
 
 TEST_CASE("the opset is not raised under an opaque node") {
-  Graph graph = graph_of(R"("op": "Trilu", "inputs": ["x"])");
+  Graph graph = graph_of(R"("op": "Round", "inputs": ["x"])");
   graph.add_opaque(std::make_shared<const Opaque>(Opaque{"", "Hardmax"}), {graph.inputs()[0]}, true);
-  CHECK_REFUSED(to_onnx_bytes(at_opset(graph, 11)), "Trilu cannot be written at opset 11");
+  CHECK_REFUSED(to_onnx_bytes(at_opset(graph, 10)), "Round cannot be written at opset 10");
 }
 
 }  // namespace satura::testing

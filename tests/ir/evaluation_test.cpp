@@ -27,15 +27,16 @@ TEST_CASE("worked examples evaluate to their results, and small ones fold") {
     CHECK(can_evaluate(*use.op, resolved.attributes, use.infos()));
     for (size_t i = 0; i < results.size(); ++i) {
       CHECK_MESSAGE(matches(results[i], use.results[i].value), to_string(results[i]));
-      CHECK(resolved.results[i].value == results[i]);
+      CHECK(resolved.results[i].value == (resolved.disputed || !use.op->folds ? Tensor() : results[i]));
     }
   }
 }
 
-TEST_CASE("every operator without a side effect has a worked example") {
+// tests/python/test_declared_operators.py compares the other operators with ONNX Runtime.
+TEST_CASE("every primitive without a side effect has a worked example") {
   std::set<std::string_view> covered{"Print", "Bernoulli"};
   for (const std::string& example : examples()) covered.insert(parse_use(example).op->name);
-  for (const Operator& op : operators()) {
+  for (const Operator& op : primitive_operators()) {
     CHECK_MESSAGE((covered.contains(op.name) || op.name.starts_with("Random")), std::string(op.name));
   }
 }

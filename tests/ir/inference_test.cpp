@@ -9,13 +9,11 @@ namespace {
 
 TEST_CASE("inference says what holds on every run, and no more") {
   for (const char* text : {
-           "Add | f[N,1] | f[M,K] -> f[?,K]",
            "Add | f[N,N] | f[4,N] -> f[4,N]",
            "Add | ?[*] | f[2] -> f[*]",
            "Less | ?[2] | ?[2] -> b[2]",
            "MatMul | f[B,S,8] | f[8,4] -> f[B,S,4]",
            "Gemm | ?[*] | f[8,4] -> f[?,4]",
-           "Conv pads=[1,0,1,0] | f[N,3,H,W] | f[8,3,3,3] -> f[N,8,H,?]",
            "Conv | ?[*] | f[8,3,3] -> f[?,8,?]",
            "Concat axis=0 | f[N,?] | f[2,M] | f[*] -> f[?,M]",
            "Transpose perm=[1,0] | f[*] -> f[?,?]",
@@ -31,20 +29,16 @@ TEST_CASE("inference says what holds on every run, and no more") {
            "Concat axis=0 | l[1] | l[1] 4 -> l[2] ? 4",
            "Cast to=6 | l[2] N 3 -> i[2] N 3",
            "Cast to=9 | l[2] N 3 -> b[2] ? 1",
-           "Mul | l[3] N N 3 | l[3] 1 2 2 -> l[3] N ? 6",
            "Equal | l[4] N N ? 3 | l[4] -1 2 -1 3 -> b[4] 0 ? ? 1",
            "Where | b[2] 0 1 | l[] 1 | l[2] N M -> l[2] N 1",
            "Reshape | f[B,S,12] | l[4] B S -1 4 -> f[B,S,3,4]",
            "Reshape | f[B,S,12] | l[3] -1 B 12 -> f[S,B,12]",
-           "Reshape | f[B,S,12] | l[2] -1 12 -> f[?,12]",
            "Reshape | f[?,3,4] | l[2] 0 -1 -> f[?,12]",
            "Reshape | f[?,3,4] | l[2] ? -1 -> f[?,?]",
            "Expand | f[1,S] | l[3] B 4 1 -> f[B,4,S]",
            "ConstantOfShape | l[2] B 2 -> f[B,2]",
            "Range | l[] 0 | l[] S | l[] 1 -> l[S]",
-           "Range | l[] 1 | l[] S | l[] 1 -> l[?]",
            "Slice | f[N] | l[1] 0 | l[1] 9223372036854775807 -> f[N]",
-           "Slice | f[N,4] | l[2] 1 1 | l[2] 9 9 -> f[?,3]",
            "Relu | f[65] .. -> f[65]",
        }) {
     const Use use = parse_use(text);

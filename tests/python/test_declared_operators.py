@@ -183,6 +183,23 @@ def positions() -> Iterator[Any]:
     yield case("STFT", real("B", "L", 2), np.int64(1), None, np.int64(3), onesided=0)
 
 
+def resampling() -> Iterator[Any]:
+    x = real("B", 2, "T", 4)
+    for mode in "nearest", "linear", "cubic":
+        for corners in "half_pixel", "align_corners", "asymmetric", "pytorch_half_pixel":
+            yield case("Resize", x, None, np.float32([1, 1, 2, 1.5]), mode=mode, coordinate_transformation_mode=corners)
+        yield case("Resize", x, None, None, fed([2, 2, 3, 7]), mode=mode)
+        for padding in "zeros", "border", "reflection":
+            grid = fed(1.2 * weights("B", 3, 2, 2), "B", 3, 2, 2)
+            yield case("GridSample", x, grid, mode=mode, padding_mode=padding, align_corners=1)
+    yield case("Resize", x, None, None, np.int64([3, 2]), axes=[2, 3], mode="linear", antialias=1)
+    yield case("Resize", x, np.float32([]), np.float32([1, 1, 2, 2]), opset=11)
+    yield case("Resize", x, np.float32([1, 1, 3, 2]), opset=10, mode="linear")
+    yield case("GridSample", x, real("B", 3, 2, 2), opset=16)
+    yield case("DFT", real("B", 6, 1), onesided=1)
+    yield case("DFT", real("B", 3, 4, 2), opset=17, axis=2, inverse=1)
+
+
 def einsum() -> Iterator[Any]:
     for equation, shapes in {
         "bhsd,bhtd->bhst": [("B", 2, "S", 4), ("B", 2, "T", 4)],
@@ -253,7 +270,7 @@ def group_query_attention() -> Iterator[Any]:
     yield step(1, 3, 4, [7], causal=0)
 
 
-FAMILIES = attention, recurrent, quantized, normalizations, positions, einsum, contributed
+FAMILIES = attention, recurrent, quantized, normalizations, positions, resampling, einsum, contributed
 CASES = [one for family in (*FAMILIES, multi_head_attention, group_query_attention) for one in family()]
 
 

@@ -13,6 +13,7 @@
 #include "rules/check/agreement.hpp"
 #include "rules/check/search.hpp"
 #include "tests/support/property.hpp"
+#include "frontends/formats/onnx/target.hpp"
 
 namespace satura::testing {
 namespace {
@@ -90,6 +91,10 @@ class OptimizationTrial {
   bool was_rewritten() const { return optimized_.cost_after < optimized_.cost_before; }
 
  private:
+  static bool is_written_with_other_rounding(const Node& node) {
+    return node.op->since > kTableOpset && node.op->since != Operator::kNever;
+  }
+
   void check_run(const ReferenceRun& run) {
     feeds_ = &run.feeds;
     stage_ = "the optimized graph";
@@ -102,7 +107,15 @@ class OptimizationTrial {
     stage_ = "JSON";
     require_same(parse_json_graph(to_json_text(optimized_.graph)), outputs);
     stage_ = "ONNX";
-    require_same(parse_onnx(to_onnx_bytes(optimized_.graph)), outputs);
+    const Graph written = parse_onnx(to_onnx_bytes(optimized_.graph));
+    if (std::ranges::none_of(optimized_.graph.nodes(), is_written_with_other_rounding)) {
+      require_same(written, outputs);
+    } else if (run.is_finite) {
+      const std::vector<Tensor> got = interpret_afresh(written, run.feeds);
+      for (size_t i = 0; i < got.size(); ++i) {
+        require_agreement(i, {outputs[i], &optimized_.graph, i}, {got[i], &written, i}, MathLevel::Real);
+      }
+    }
     stage_ = "the kernels";
     if (run.is_finite) check_kernels(outputs);
   }

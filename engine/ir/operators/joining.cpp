@@ -46,7 +46,10 @@ SmallVector<const Info*, 4> fitting_parts(OperandInfos operands, int64_t axis) {
 
 void infer_concat(OperandInfos operands, Resolved& use) {
   const auto parts = fitting_parts(operands, use.attributes.integer("axis"));
-  use.disputed = parts.size() < operands.size();
+  for (const Info* operand : operands) {  // leaving out one with a length along the axis changes the result
+    const bool skipped = parts.size() < operands.size() && std::ranges::count(parts, operand) == 0;
+    use.disputed |= skipped && (*shape_of(operand))[normal_axis(use.attributes.integer("axis"), shape_of(operand)->size())] != 0;
+  }
   Type& type = use.results[0].type;
   type = {common_type(operands, Types::Any), shared_shape({parts.data(), parts.size()}, use.attributes.integer("axis"))};
   if (!type.shape) return;

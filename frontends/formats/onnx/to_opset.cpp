@@ -232,7 +232,7 @@ WrittenNode spelling_at_opset(const Graph& graph, const Node& node, int64_t opse
   throw NeedsNewerOpset(fmt::format("{} cannot be written at opset {}: {}", node.op->name, opset, speller.refusal()));
 }
 
-// The writer itself lets a type pass that came later, since models come with them.
+// The writer itself lets a type pass that came later, where it cannot raise the opset.
 bool can_spell(const Operator& op, const Attributes& attributes, OperandInfos operands, size_t result_count,
                int64_t opset) {
   if (!is_standard(op)) return is_in_opset(op, opset);

@@ -40,21 +40,21 @@ size_t count_present(const Names& names) {
 }
 
 // Whether it holds of a node, be it in a body.
-bool any_node(const Graph& graph, bool (*holds)(const Node&)) {
+bool any_node(const Graph& graph, const std::function<bool(const Graph&, const Node&)>& holds) {
   return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
     const ControlFlow* flow = control_flow_of(node.op);
-    return flow == nullptr ? holds(node) : std::ranges::any_of(flow->bodies(), [&](const Graph& body) { return any_node(body, holds); });
+    return flow == nullptr ? holds(graph, node) : std::ranges::any_of(flow->bodies(), [&](const Graph& body) { return any_node(body, holds); });
   });
 }
 
 // The meaning of such a node rests on the model's opsets and functions.
-bool is_bound_to_origin(const Node& node) { return node.op == nullptr || is_local_function(*node.op); }
+bool is_bound_to_origin(const Graph&, const Node& node) { return node.op == nullptr || is_local_function(*node.op); }
 
 onnx::ModelProto frame_for(const Graph& graph, const OriginIndex& origin) {
   constexpr int64_t kIrVersionOfFunctions = 8;
   onnx::ModelProto frame = origin.frame();
   if (!any_node(graph, is_bound_to_origin)) frame.clear_functions();
-  if (any_node(graph, [](const Node& node) { return node.op != nullptr && !is_standard(*node.op); })) {
+  if (any_node(graph, [](const Graph&, const Node& node) { return node.op != nullptr && !is_standard(*node.op); })) {
     frame.set_ir_version(std::max(frame.ir_version(), kIrVersionOfFunctions));
   }
   return frame;
@@ -315,7 +315,12 @@ SplitModel model_of(const Graph& graph) {
   OpsetImports imports = opset_imports(graph);
   for (int64_t& opset = imports[""];; ++opset) {
     try {
-      return OnnxWriter(without_dead_code(spelled_for(graph, imports).value_or(graph)), origin, imports).write();
+      const Graph spelled = without_dead_code(spelled_for(graph, imports).value_or(graph));
+      const auto is_missing = [&](const Graph& own, const Node& node) {
+        const auto infos = own.operand_infos(node.operands);
+        return !can_spell(*node.op, node.attributes, {infos.data(), infos.size()}, node.results.size(), imports);
+      };
+      if (is_bound || opset == kNewestOpset || !any_node(spelled, is_missing)) return OnnxWriter(spelled, origin, imports).write();
     } catch (const NeedsNewerOpset& error) {
       if (is_bound || opset >= kNewestOpset)
         throw Error(fmt::format("{}; convert the model to a newer opset", error.what()));
