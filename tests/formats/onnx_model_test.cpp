@@ -63,14 +63,16 @@ TEST_CASE("what the table lacks passes through") {
       a = acme.Identity<mode = "fast">(x, , x)
       list = SequenceConstruct(a)
       joined = ConcatFromSequence<axis = 0>(list)
-      y = acme.Again(joined)
+      y = acme.Twice(joined)
       s = Cast<to = 8>(y)
-    }
-    <domain: "acme", opset_import: ["acme": 1]> Again (i) => (o) { o = acme.Again(i) })");
+    })");
   const Graph graph = parse_onnx(model);
   for (const Node& node : graph.nodes()) CHECK((node.opaque && !node.side_effect));
   CHECK(graph.type(graph.nodes()[0].results[0]) == Type{DType::Float32});
   CHECK(onnx_text(rewritten(model)) == onnx_text(model));
+  const Graph recursive = parse_onnx(onnx_model(16, R"(g (float[2] x) => (float[2] y) { y = acme.Again(x) }
+    <domain: "acme", opset_import: ["acme": 1]> Again (i) => (o) { o = acme.Again(i) })"));
+  CHECK(recursive.nodes()[0].opaque);
   CHECK(parse_onnx(x_to_y("y = Relu<future = 1>(x)")).nodes()[0].opaque);
   CHECK(parse_onnx(x_to_y("y = Print(x)")).nodes()[0].opaque);
 }

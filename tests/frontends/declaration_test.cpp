@@ -98,7 +98,7 @@ TEST_CASE("uses with different bodies get a function each, and an operator may h
   const Graph read = parse_onnx(to_onnx_bytes(graph));
   CHECK(operators_in(read) == "our.device.Gate our.device.Gate:1 our.device.Halves Sub");
   CHECK(verify(graph, parse_json_graph(to_json_text(read)), MathLevel::Exact).agrees);
-  CHECK(operators_in(mapped(read)).starts_with("Gate Gate"));
+  CHECK(operators_in(mapped(read, for_device(R"({"default": 1, "Gate": 100})"))).starts_with("Mul Sigmoid Mul"));
 }
 
 TEST_CASE("a library operator that is forbidden, or dearer than its body, is written out") {

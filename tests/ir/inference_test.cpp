@@ -204,6 +204,9 @@ bool allows(const Info& claimed, const Tensor& actual) {
 std::optional<std::vector<Tensor>> try_evaluation(const Use& use) {
   try {
     const Resolved resolved = use.resolved();
+    // A Concat also takes empty operands of other shapes, which no inference can foresee.
+    const auto is_empty = [](const Info* info) { return info != nullptr && info->value.size() == 0; };
+    if (use.op->name == "Concat" && std::ranges::any_of(use.infos(), is_empty)) return std::nullopt;
     if (resolved.side_effect || element_count(resolved.results[0].type.shape.value_or(Shape())) > 10000)
       return std::nullopt;
     return use.evaluated();
