@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/ir/dims.hpp"
 #include "engine/ir/limits.hpp"
 #include "engine/ir/transform.hpp"
-#include "engine/ir/dims.hpp"
 
 namespace satura {
 namespace {

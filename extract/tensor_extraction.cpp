@@ -34,7 +34,10 @@ Type priced_type(const TensorEGraph& tensors, NodeId node) {
   const auto operands = tensors.operand_facts(node);
   const auto infos = infos_of({operands.data(), operands.size()});
   try {
-    return resolve(*tensors.op(node), tensors.attributes(node), {infos.data(), infos.size()}, tensors.result_count(node)).results[0].type;
+    return resolve(*tensors.op(node), tensors.attributes(node), {infos.data(), infos.size()},
+                   tensors.result_count(node))
+        .results[0]
+        .type;
   } catch (const Error&) {  // it fails on every run
     return {};
   }

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <map>
 
+#include <set>
 #include "engine/ir/copier.hpp"
+#include "engine/ir/inlining.hpp"
 #include "rules/language/binder.hpp"
 #include "rules/language/evaluate.hpp"
-#include "engine/ir/inlining.hpp"
-#include <set>
 
 namespace satura {
 namespace {

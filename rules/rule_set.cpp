@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "rules/equations/equations.hpp"
 #include "rules/language/application.hpp"
 #include "rules/language/compile.hpp"
 #include "rules/language/declare.hpp"
 #include "rules/library_files.hpp"
-#include "rules/equations/equations.hpp"
 
 namespace satura {
 namespace {
@@ -56,8 +56,8 @@ const RuleSet& RuleSet::library() {
       }
     }
     for (const Operator& op : satura::operators()) set.add_equations(op);
-    set.equations_.push_back(std::make_shared<const Rule>(
-        Rule{std::string(kOpenBody), {}, MathLevel::Exact, Phase::Main, "a function, or an If on a constant => its body"}));
+    set.equations_.push_back(std::make_shared<const Rule>(Rule{
+        std::string(kOpenBody), {}, MathLevel::Exact, Phase::Main, "a function, or an If on a constant => its body"}));
     return set;
   }();
   return library;
@@ -123,10 +123,12 @@ void RuleSet::append_equations(TensorEGraph& tensors, std::vector<Rewrite>& rewr
     const std::string_view name = equation->name;
     if (equation->level > tensors.level()) continue;
     if (name.starts_with(kClose)) append(*equation, closing_rewrites(tensors, operators_[name.substr(kClose.size())]));
-    if (name.starts_with(kOpen) && name != kOpenBody) append(*equation, opening_rewrites(tensors, operators_[name.substr(kOpen.size())]));
+    if (name.starts_with(kOpen) && name != kOpenBody)
+      append(*equation, opening_rewrites(tensors, operators_[name.substr(kOpen.size())]));
     for (const auto& meaning : name == kOpenBody ? brought : decltype(brought)()) {
       const Declaration* declaration = declaration_of(meaning->entry);
-      const bool opens = declaration == nullptr || (declaration->signature().opens && operators_.find(meaning->entry.name) != &meaning->entry);
+      const bool opens = declaration == nullptr ||
+                         (declaration->signature().opens && operators_.find(meaning->entry.name) != &meaning->entry);
       if (opens && meaning->level() <= tensors.level()) append(*equation, opening_rewrites(tensors, meaning->entry));
     }
   }

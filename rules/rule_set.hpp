@@ -26,9 +26,9 @@ class RuleSet {
   const Rule& operator[](std::string_view name) const;
 
   std::span<const std::shared_ptr<const Rule>> rules() const { return rules_; }
-  // What follows from declarations: "open-Name" adds an operator's body, and "close-Name" finds it. "open-body" does the
-  // first for the operators that a graph brings along, and for an If whose condition is known. These have no forms, and
-  // `remove` takes their names too.
+  // What follows from declarations: "open-Name" adds an operator's body, and "close-Name" finds it. "open-body" does
+  // the first for the operators that a graph brings along, and for an If whose condition is known. These have no forms,
+  // and `remove` takes their names too.
   std::span<const std::shared_ptr<const Rule>> equations() const { return equations_; }
   // The standard operators, and those that the added text declares.
   const OperatorSet& operators() const { return operators_; }

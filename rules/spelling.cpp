@@ -16,7 +16,8 @@ constexpr int kMostNestedFallbacks = 3;
 // An empty result is known too.
 Tensor known_result(const Node& node, OperandInfos operands) {
   const Info result = resolve(*node.op, node.attributes, operands).results[0];
-  const bool is_empty = result.type.is_static() && is_stored(result.type.dtype) && element_count(*result.type.shape) == 0;
+  const bool is_empty =
+      result.type.is_static() && is_stored(result.type.dtype) && element_count(*result.type.shape) == 0;
   return is_empty ? Tensor(result.type.dtype, *result.type.shape) : result.value;
 }
 
@@ -35,7 +36,8 @@ class SingleUse {
       bindings[kSelfSlot] = Term{self};
       Evaluator evaluator(tensors_, bindings);
       if (evaluator.first_refusal(form.conditions)) continue;
-      const auto term = evaluator.as_term(evaluator.evaluate(form.right[0]), tensors_.facts(self), form.right[0].location);
+      const auto term =
+          evaluator.as_term(evaluator.evaluate(form.right[0]), tensors_.facts(self), form.right[0].location);
       if (!term) continue;
       std::vector<Term> inputs;
       for (const ClassId child : tensors_.egraph().children(node)) inputs.push_back({tensors_.egraph().find(child)});
@@ -89,13 +91,15 @@ std::shared_ptr<const Graph> Speller::completed(const Graph& form, OperandInfos 
     ValueIds results = graph.add_like(node, read);
     const Node added = graph.nodes().back();
     const auto infos = graph.operand_infos(added.operands);
-    if (graph[results[0]].info.value && results.size() == 1) return ValueIds{graph.add_constant(graph[results[0]].info.value)};
+    if (graph[results[0]].info.value && results.size() == 1)
+      return ValueIds{graph.add_constant(graph[results[0]].info.value)};
     if (!whole || allowed_(added, {infos.data(), infos.size()})) return results;
     const auto inner = spelled(added, {infos.data(), infos.size()}, fallbacks);
     whole = inner != nullptr;
     return whole ? splice(graph, *inner, added.operands) : results;
   };
-  for (const ValueId result : splice(graph, form, add_operands(graph, operands), add)) graph.add_output("result", result);
+  for (const ValueId result : splice(graph, form, add_operands(graph, operands), add))
+    graph.add_output("result", result);
   return whole ? std::make_shared<const Graph>(without_dead_code(graph)) : nullptr;
 }
 
@@ -109,13 +113,16 @@ std::shared_ptr<const Graph> Speller::spelled(const Node& node, OperandInfos ope
   std::optional<SingleUse> use;
   for (const auto& rule : fallbacks_) {
     for (const RuleForm& form : rule->forms) {
-      if (form.left[0].op != node.op || rule->level > level_ || node.results.size() != 1 || fallbacks >= kMostNestedFallbacks) continue;
+      if (form.left[0].op != node.op || rule->level > level_ || node.results.size() != 1 ||
+          fallbacks >= kMostNestedFallbacks)
+        continue;
       if (!use) use.emplace(node, operands);
       const std::optional<Graph> rewritten = use->rewritten(form);
       if (auto graph = rewritten ? completed(*rewritten, operands, fallbacks + 1) : nullptr) return graph;
     }
   }
-  const auto body = node.op->meaning != nullptr && node.op->meaning->level() <= level_ ? body_of(node, operands) : nullptr;
+  const auto body =
+      node.op->meaning != nullptr && node.op->meaning->level() <= level_ ? body_of(node, operands) : nullptr;
   return body ? completed(*body, operands, fallbacks) : nullptr;
 }
 
@@ -123,7 +130,8 @@ std::optional<Graph> Speller::spelled(const Graph& graph) const {
   std::optional<Inlined> flat = inlined(graph, [&](const Node& node, OperandInfos operands) {
     return allowed_(node, operands) ? nullptr : spelled(node, operands);
   });
-  std::optional<Graph> nested = with_bodies(flat ? flat->graph : graph, [&](const Graph& body) { return spelled(body).value_or(body); });
+  std::optional<Graph> nested =
+      with_bodies(flat ? flat->graph : graph, [&](const Graph& body) { return spelled(body).value_or(body); });
   if (nested || !flat) return nested;
   return without_dead_code(flat->graph);
 }

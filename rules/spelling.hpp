@@ -19,7 +19,9 @@ class Speller {
 
   // The first other form of the node in which every use is allowed: by a fallback, or else by its body. Null if there
   // is none.
-  std::shared_ptr<const Graph> spelled(const Node& node, OperandInfos operands) const { return spelled(node, operands, 0); }
+  std::shared_ptr<const Graph> spelled(const Node& node, OperandInfos operands) const {
+    return spelled(node, operands, 0);
+  }
   // With each node that is not allowed spelled, as far as it can be. Nothing if none is.
   std::optional<Graph> spelled(const Graph& graph) const;
 

@@ -114,7 +114,9 @@ NodeEstimate estimate_body(const Graph& body, std::span<const bool> constant, co
   for (size_t i = 0; i < body.inputs().size(); ++i) {
     if (i >= constant.size() || !constant[i]) forms[index_of(body.inputs()[i])] = Form::Operand;
   }
-  const auto bytes = [&](ValueId id) { return static_cast<double>(bytes_for(body.type(id).dtype, element_count(*body.type(id).shape))); };
+  const auto bytes = [&](ValueId id) {
+    return static_cast<double>(bytes_for(body.type(id).dtype, element_count(*body.type(id).shape)));
+  };
   NodeEstimate total{0, true};
   double operand_loads = 0;
   for (const Node& node : body.nodes()) {
@@ -122,13 +124,15 @@ NodeEstimate estimate_body(const Graph& body, std::span<const bool> constant, co
     for (const ValueId id : node.operands) known.push_back(id == kNoValue || forms[index_of(id)] == Form::Constant);
     if (node.op == nullptr || body[node.results[0]].info.value || std::ranges::count(known, false) == 0) continue;
     const auto infos = body.operand_infos(node.operands);
-    const NodeEstimate own = estimate_node(*node.op, node.attributes, {infos.data(), infos.size()}, {known.data(), known.size()}, body.type(node.results[0]), machine);
+    const NodeEstimate own = estimate_node(*node.op, node.attributes, {infos.data(), infos.size()},
+                                           {known.data(), known.size()}, body.type(node.results[0]), machine);
     total.seconds += own.seconds;
     for (size_t i = 0; i < known.size(); ++i) {
       if (known[i]) continue;
       Form& form = forms[index_of(node.operands[i])];
       if (form == Form::Operand) total.reads_registers &= own.reads_registers;
-      if (own.reads_registers && form != Form::InRegisters) (form == Form::Operand ? operand_loads : total.seconds) += load_seconds(bytes(node.operands[i]), machine);
+      if (own.reads_registers && form != Form::InRegisters)
+        (form == Form::Operand ? operand_loads : total.seconds) += load_seconds(bytes(node.operands[i]), machine);
       if (!own.reads_registers && form == Form::InRegisters) {
         total.seconds += store_seconds(bytes(node.operands[i]), machine);
         form = Form::Stored;

@@ -14,7 +14,9 @@ namespace {
 
 bool has_static_shapes(const Graph& graph, const Node& node) {
   const auto is_sized = [&](ValueId id) { return exec::is_plannable(graph.type(id)); };
-  const auto is_held = [&](ValueId id) { return id == kNoValue || is_sized(id) || graph[id].kind == ValueKind::Constant; };
+  const auto is_held = [&](ValueId id) {
+    return id == kNoValue || is_sized(id) || graph[id].kind == ValueKind::Constant;
+  };
   return std::ranges::all_of(node.operands, is_held) && std::ranges::all_of(node.results, is_sized);
 }
 
@@ -23,7 +25,8 @@ Graph for_arguments(const Graph& graph, OperandInfos arguments) {
   GraphCopier copier(graph, GraphCopier::kNothing);
   size_t index = 0;
   for (const auto declared : {graph.inputs(), graph.parameters()}) {
-    for (const ValueId id : declared) copier.replace(id, copier.target().add_input(graph[id].name, arguments[index++]->type));
+    for (const ValueId id : declared)
+      copier.replace(id, copier.target().add_input(graph[id].name, arguments[index++]->type));
   }
   for (const Node& node : graph.nodes()) {
     try {
@@ -34,7 +37,9 @@ Graph for_arguments(const Graph& graph, OperandInfos arguments) {
   }
   Graph typed = copier.finish();
   std::optional<Inlined> opened = inlined(typed, [](const Node& node, OperandInfos operands) {
-    return node.op != nullptr && !is_standard(*node.op) && node.op->meaning->level() == MathLevel::Exact ? body_of(node, operands) : nullptr;
+    return node.op != nullptr && !is_standard(*node.op) && node.op->meaning->level() == MathLevel::Exact
+               ? body_of(node, operands)
+               : nullptr;
   });
   return opened ? std::move(opened->graph) : std::move(typed);
 }
@@ -50,7 +55,9 @@ std::vector<Turn> turns_of(const Graph& graph) {
     for (const ValueId id : node.operands) {
       if (id != kNoValue) ready = std::max(ready, turns[index_of(id)]);
     }
-    const Turn own = ready >= Turn::Evaluated ? Turn::Later : has_static_shapes(graph, node) ? Turn::Compiled : Turn::Evaluated;
+    const Turn own = ready >= Turn::Evaluated         ? Turn::Later
+                     : has_static_shapes(graph, node) ? Turn::Compiled
+                                                      : Turn::Evaluated;
     if (node.side_effect) last_effect = own;
     for (const ValueId id : node.results) turns[index_of(id)] = graph[id].info.value ? Turn::Known : own;
   }
@@ -115,7 +122,8 @@ class StagedExecutable::Stage {
       turn == Turn::Evaluated ? add_evaluated(graph, node, options) : (turn == Turn::Compiled ? first : rest).add(node);
       has_rest |= turn == Turn::Later;
     }
-    for (const Output& output : graph.outputs()) has_rest ? rest.add_output(output.value) : passed_on_.push_back(output.value);
+    for (const Output& output : graph.outputs())
+      has_rest ? rest.add_output(output.value) : passed_on_.push_back(output.value);
     if (has_rest) {
       passed_on_ = rest.inputs;
       rest_ = std::make_unique<StagedExecutable>(rest.take(), options);
@@ -133,7 +141,8 @@ class StagedExecutable::Stage {
     executable_.emplace(first.take(), options);
   }
 
-  std::vector<Tensor> run(std::span<const Tensor> arguments, std::vector<KernelProfile>* profiles, double seconds) const {
+  std::vector<Tensor> run(std::span<const Tensor> arguments, std::vector<KernelProfile>* profiles,
+                          double seconds) const {
     Values values = constants_;
     for (size_t i = 0; i < arguments.size(); ++i) values[arguments_[i]] = arguments[i];
     run_compiled(values, profiles, seconds);
@@ -192,7 +201,8 @@ class StagedExecutable::Stage {
     }
     Workspace workspace = take_workspace();
     executable_->run(arguments, results, workspace);
-    if (profiles != nullptr) std::ranges::copy(executable_->profile(arguments, results, workspace, seconds), std::back_inserter(*profiles));
+    if (profiles != nullptr)
+      std::ranges::copy(executable_->profile(arguments, results, workspace, seconds), std::back_inserter(*profiles));
     const std::scoped_lock lock(mutex_);
     idle_.push_back(std::move(workspace));
   }
@@ -209,13 +219,14 @@ class StagedExecutable::Stage {
   mutable std::vector<Workspace> idle_;
 };
 
-std::vector<Tensor> StagedExecutable::run(std::span<const Tensor> arguments, std::vector<KernelProfile>* profiles, double seconds) const {
+std::vector<Tensor> StagedExecutable::run(std::span<const Tensor> arguments, std::vector<KernelProfile>* profiles,
+                                          double seconds) const {
   std::vector<Info> infos(arguments.size());
   std::vector<const Info*> pointers;
   for (size_t i = 0; i < arguments.size(); ++i) pointers.push_back(&(infos[i] = {type_of(arguments[i])}));
-  const auto stage = stages_.find_or({{}, pointers, 0, [](size_t, const Info&) { return false; }}, [&](OperandInfos types) {
-    return std::make_shared<const Stage>(for_arguments(graph_, types), options_);
-  });
+  const auto stage = stages_.find_or(
+      {{}, pointers, 0, [](size_t, const Info&) { return false; }},
+      [&](OperandInfos types) { return std::make_shared<const Stage>(for_arguments(graph_, types), options_); });
   return stage->run(arguments, profiles, seconds);
 }
 
@@ -228,7 +239,8 @@ void NodeRunner::prepare_bodies(std::span<const Tensor> operands) const {
     for (const ValueId input : body.inputs()) {
       const size_t place = values.size() + op_.max_operands - body.inputs().size();
       const ValueId own = fixed.add_input(body[input].name, {body.type(input).dtype});
-      values.push_back(place >= flow.first_capture() && constant_[place] ? fixed.add_constant(operands[place].clone()) : own);
+      values.push_back(place >= flow.first_capture() && constant_[place] ? fixed.add_constant(operands[place].clone())
+                                                                         : own);
     }
     try {
       for (const ValueId output : splice(fixed, body, values)) fixed.add_output("", output);
@@ -246,11 +258,13 @@ std::vector<Tensor> NodeRunner::operator()(std::span<const Tensor> operands, siz
   std::vector<Info> infos(operands.size());
   std::vector<const Info*> pointers;
   for (size_t i = 0; i < operands.size(); ++i) {
-    pointers.push_back(operands[i] ? &(infos[i] = {type_of(operands[i]), constant_[i] ? operands[i] : Tensor()}) : nullptr);
+    pointers.push_back(operands[i] ? &(infos[i] = {type_of(operands[i]), constant_[i] ? operands[i] : Tensor()})
+                                   : nullptr);
   }
   try {
-    std::vector<Tensor> results = flow->run(*flow->instantiate(attributes_, pointers), operands,
-                                            [&](size_t body, std::span<const Tensor> inputs) { return bodies_[body]->run(inputs); });
+    std::vector<Tensor> results =
+        flow->run(*flow->instantiate(attributes_, pointers), operands,
+                  [&](size_t body, std::span<const Tensor> inputs) { return bodies_[body]->run(inputs); });
     results.resize(result_count);
     return results;
   } catch (const Error& error) {

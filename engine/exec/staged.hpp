@@ -19,7 +19,8 @@ class StagedExecutable {
 
   // The graph's inputs, then its parameters, of any shapes. With `profiles`, each stage is also timed for `seconds`.
   // Throws Error.
-  std::vector<Tensor> run(std::span<const Tensor> arguments, std::vector<KernelProfile>* profiles = nullptr, double seconds = 0) const;
+  std::vector<Tensor> run(std::span<const Tensor> arguments, std::vector<KernelProfile>* profiles = nullptr,
+                          double seconds = 0) const;
 
  private:
   class Stage;

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "engine/ir/control_flow.hpp"
-#include "engine/ir/error.hpp"
 #include "engine/ir/dims.hpp"
+#include "engine/ir/error.hpp"
 
 namespace satura {
 namespace {
@@ -103,7 +103,10 @@ std::optional<Term> draft_size(const TensorEGraph& tensors, Dim size, std::span<
   const dims::Form form = dims::form_of(size);
   using enum dims::Form::Kind;
   if (form.kind == Leaf) return std::nullopt;
-  const char* const combine = form.kind == Sum ? "Add" : form.kind == Product ? "Mul" : form.kind == Quotient ? "Div" : "Max";
+  const char* const combine = form.kind == Sum        ? "Add"
+                              : form.kind == Product  ? "Mul"
+                              : form.kind == Quotient ? "Div"
+                                                      : "Max";
   std::optional<Term> result;
   if (form.kind == Ramp) result = TensorEGraph::draft(Tensor::ints({0}));
   for (const Dim operand : form.operands) {

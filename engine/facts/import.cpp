@@ -1,10 +1,10 @@
 // From a Graph to a TensorEGraph.
 
 #include "engine/facts/tensor_egraph.hpp"
-#include "engine/ir/transform.hpp"
-#include "engine/ir/meaning.hpp"
 #include "engine/ir/control_flow.hpp"
 #include "engine/ir/error.hpp"
+#include "engine/ir/meaning.hpp"
+#include "engine/ir/transform.hpp"
 
 namespace satura {
 namespace {
@@ -30,7 +30,8 @@ void TensorEGraph::import_node(const Node& node, size_t index, const std::vector
     std::vector<Term> operands;
     for (const ValueId operand : node.operands) operands.push_back({import_operand(operand)});
     try {
-      const std::vector<Term> results = draft_results(*node.op, node.attributes, std::move(operands), needed_results(node, live));
+      const std::vector<Term> results =
+          draft_results(*node.op, node.attributes, std::move(operands), needed_results(node, live));
       for (size_t i = 0; i < results.size(); ++i) {
         if (live[index_of(node.results[i])]) classes_of_values_[index_of(node.results[i])] = add(results[i]);
       }
@@ -88,7 +89,8 @@ void TensorEGraph::mark_watched_classes() {
     const auto operands = operand_facts(node);
     if (!is_standard(*op(node))) {
       const auto infos = infos_of({operands.data(), operands.size()});
-      if (const auto body = op(node)->meaning->body(attributes(node), {infos.data(), infos.size()}, result_count(node))) {
+      if (const auto body =
+              op(node)->meaning->body(attributes(node), {infos.data(), infos.size()}, result_count(node))) {
         const std::vector<Watch> inner = watches_on_inputs(*body, watch(id));
         for (size_t i = 0; i < children.size(); ++i) data(children[i]).watch = std::max(watch(children[i]), inner[i]);
         continue;
@@ -116,7 +118,8 @@ void TensorEGraph::mark_grouped_nodes() {
     const bool reads_border =
         std::ranges::any_of(egraph_.children(node), [&](ClassId child) { return follows_border[index_of(child)]; });
     const Family family = op(node)->family;
-    follows_border[index_of(id)] = is_border(node) || (reads_border && (family == Family::View || family == Family::Movement));
+    follows_border[index_of(id)] =
+        is_border(node) || (reads_border && (family == Family::View || family == Family::Movement));
     if (!reads_border || is_border(node)) continue;
     bool feeds_border = false;
     for (const NodeId reader : egraph_.parents(id)) feeds_border |= is_border(reader);

@@ -35,7 +35,8 @@ Watch watch_on_operand(const Operator& op, OperandFacts operands, size_t index, 
 
 std::vector<Watch> watches_on_inputs(const Graph& body, Watch on_results) {
   std::vector<Facts> facts;
-  for (const Value& value : body.values()) facts.push_back(value.info.value ? facts_of(value.info.value) : Facts{value.info});
+  for (const Value& value : body.values())
+    facts.push_back(value.info.value ? facts_of(value.info.value) : Facts{value.info});
   std::vector<Watch> watches(facts.size());
   for (const Output& output : body.outputs()) watches[index_of(output.value)] = on_results;
   for (auto node = body.nodes().rbegin(); node != body.nodes().rend(); ++node) {
@@ -50,7 +51,8 @@ std::vector<Watch> watches_on_inputs(const Graph& body, Watch on_results) {
     for (size_t i = 0; i < operands.size(); ++i) {
       if (operands[i] == nullptr) continue;
       Watch& watch = watches[index_of(node->operands[i])];
-      watch = std::max(watch, inner ? passed[i] : watch_on_operand(*node->op, operands, i, body.type(node->results[0]).dtype, own));
+      watch = std::max(
+          watch, inner ? passed[i] : watch_on_operand(*node->op, operands, i, body.type(node->results[0]).dtype, own));
     }
   }
   std::vector<Watch> on_inputs;

@@ -71,7 +71,8 @@ class ControlFlow : public Meaning {
   ControlFlow(Kind kind, std::vector<Graph> bodies, size_t captures);
 
   // The taken branch of an If whose condition is known, and otherwise nothing.
-  std::optional<Graph> make_body(const Attributes& attributes, OperandInfos operands, size_t result_count) const override;
+  std::optional<Graph> make_body(const Attributes& attributes, OperandInfos operands,
+                                 size_t result_count) const override;
 
   Kind kind_;
   std::vector<Graph> graphs_;

@@ -82,8 +82,9 @@ ValueIds Graph::add_node(const Operator& op, ValueIds operands, Attributes attri
   if (side_effect && op.name != "Constant") {  // a known result would let its readers fold it
     for (Info& result : use.results) result = {std::move(result.type)};
   }
-  return append({&op, nullptr, std::move(use.attributes), std::move(operands), {}, side_effect || use.side_effect, use.disputed},
-                {use.results.data(), use.results.size()});
+  return append(
+      {&op, nullptr, std::move(use.attributes), std::move(operands), {}, side_effect || use.side_effect, use.disputed},
+      {use.results.data(), use.results.size()});
 }
 
 ValueIds Graph::add_opaque(std::shared_ptr<const Opaque> opaque, ValueIds operands, bool side_effect) {

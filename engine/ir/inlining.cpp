@@ -43,7 +43,8 @@ ValueIds add_with_bodies(Graph& graph, const Node& node, ValueIds operands,
   kept.resize(inputs);
   std::vector<Graph> bodies;
   for (size_t i = 0; i < flow.bodies().size(); ++i) {
-    const Graph& body = bodies.emplace_back(without_dead_code(transform(instance->bodies[i].value_or(flow.bodies()[i]))));
+    const Graph& body =
+        bodies.emplace_back(without_dead_code(transform(instance->bodies[i].value_or(flow.bodies()[i]))));
     const std::vector<bool> live = live_values(body);
     for (size_t input = 0; input < inputs; ++input) kept[input] = kept[input] || live[index_of(body.inputs()[input])];
   }

@@ -21,8 +21,8 @@ struct Inlined {
 // The nodes of a replacement are offered in their turn. Nothing if no node is replaced. Throws Error.
 std::optional<Inlined> inlined(const Graph& graph, const Replacement& replacement);
 
-// Passes each body of an If, a Loop or a Scan through `transform`, typed for its node's operands, and drops the captures
-// that are then unread. Nothing if there is no such node.
+// Passes each body of an If, a Loop or a Scan through `transform`, typed for its node's operands, and drops the
+// captures that are then unread. Nothing if there is no such node.
 std::optional<Graph> with_bodies(const Graph& graph, const std::function<Graph(const Graph&)>& transform);
 
 }  // namespace satura

@@ -114,7 +114,8 @@ ValueIds splice(Graph& graph, const Graph& body, const ValueIds& operands,
   const auto copy_of = [&](ValueId id) {
     if (id == kNoValue) return id;
     ValueId& copy = copies[index_of(id)];
-    if (copy == kNoValue && body[id].kind == ValueKind::Constant) copy = graph.add_constant(body[id].info.value, body[id].name);
+    if (copy == kNoValue && body[id].kind == ValueKind::Constant)
+      copy = graph.add_constant(body[id].info.value, body[id].name);
     return copy;
   };
   for (const Node& node : body.nodes()) {

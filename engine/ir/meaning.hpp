@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
-#include "engine/ir/graph.hpp"
-#include "engine/ir/use_cache.hpp"
 #include <functional>
+#include "engine/ir/graph.hpp"
 #include "engine/ir/math_level.hpp"
+#include "engine/ir/use_cache.hpp"
 
 namespace satura {
 

@@ -15,10 +15,10 @@ namespace {
 std::vector<Operator> assemble_table() {
   using namespace table;
   std::vector<Operator> all;
-  for (const auto family :
-       {unary_operators, arithmetic_operators, logic_operators, bit_operators, source_operators, view_operators,
-        layout_operators, joining_operators, slicing_operators, indexing_operators, reduction_operators,
-        selection_operators, fourier_operators, product_operators, convolution_operators, pool_operators, effect_operators}) {
+  for (const auto family : {unary_operators, arithmetic_operators, logic_operators, bit_operators, source_operators,
+                            view_operators, layout_operators, joining_operators, slicing_operators, indexing_operators,
+                            reduction_operators, selection_operators, fourier_operators, product_operators,
+                            convolution_operators, pool_operators, effect_operators}) {
     for (Operator& op : family()) all.push_back(std::move(op));
   }
   std::ranges::sort(all, {}, &Operator::name);

@@ -26,7 +26,8 @@ const Operator* OperatorSet::find(std::string_view domain, std::string_view op_t
   const auto consider = [&](const Operator& op) {
     const bool fits = op.since <= opset && opset < op.until && op.domain == domain &&
                       op.name.find(op_type) != std::string_view::npos && op.op_type() == op_type;
-    if (fits && (latest == nullptr || std::pair(op.since, latest->until) > std::pair(latest->since, op.until))) latest = &op;
+    if (fits && (latest == nullptr || std::pair(op.since, latest->until) > std::pair(latest->since, op.until)))
+      latest = &op;
   };
   for (const auto& meaning : added_) consider(meaning->entry);
   for (const Operator& op : operators()) consider(op);

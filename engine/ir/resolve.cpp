@@ -151,8 +151,7 @@ bool is_small(const Info& result) {
 bool is_foldable(const Operator& op, const Resolved& use, OperandInfos operands) {
   const std::optional<Shape>& shape = use.results[0].type.shape;
   return std::ranges::all_of(operands, is_modest) && std::all_of(use.results.begin(), use.results.end(), is_small) &&
-         can_fold(op, use.attributes, operands) && shape &&
-         flops(op, use.attributes, operands, *shape) <= kModestWork;
+         can_fold(op, use.attributes, operands) && shape && flops(op, use.attributes, operands, *shape) <= kModestWork;
 }
 
 // A failure here is left for the run to report, since the node may never run.

@@ -6,10 +6,10 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "engine/ir/dims/polynomial.hpp"
 #include "engine/ir/error.hpp"
 #include "engine/ir/hash.hpp"
 #include "engine/ir/limits.hpp"
-#include "engine/ir/dims/polynomial.hpp"
 
 namespace satura {
 namespace {
@@ -26,8 +26,6 @@ DimNames& dim_names() {
   return names;
 }
 
-
-
 }  // namespace
 
 // The number comes from a hash, so that it does not depend on which names the process has met before.
@@ -43,7 +41,6 @@ Dim named_dim(std::string_view name) {
 Dim anonymous_dim(uint64_t number) {
   return number < kNamedBit - 1 ? kUnknownDim - 1 - static_cast<int64_t>(number) : kUnknownDim;
 }
-
 
 std::string dim_name(Dim dim) {
   DimNames& names = dim_names();

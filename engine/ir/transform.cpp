@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "engine/ir/control_flow.hpp"
 #include "engine/ir/copier.hpp"
 #include "engine/ir/error.hpp"
 #include "engine/ir/folding.hpp"
-#include "engine/ir/control_flow.hpp"
 
 namespace satura {
 namespace {

@@ -25,8 +25,8 @@ std::optional<Graph> with_branches_taken(const Graph& graph);
 Graph with_shapes(const Graph& graph, const InputShapes& shapes);
 // Throws Error unless each feed names an input or a parameter and fits its declaration.
 void check_feeds(const Graph& graph, const Feeds& feeds);
-// The inputs whose values decide a shape somewhere, as Reshape's second operand does. A shape that comes out of a product
-// or a loop is worked out in the run, and does not count.
+// The inputs whose values decide a shape somewhere, as Reshape's second operand does. A shape that comes out of a
+// product or a loop is worked out in the run, and does not count.
 std::vector<ValueId> shape_deciding_inputs(const Graph& graph);
 // The graph for inputs like `feeds`: their shapes are fixed, and readers of a shape-deciding input, or of an unfed
 // input's default, read a constant. Every input stays declared. An unfed input with no default is left as it is.

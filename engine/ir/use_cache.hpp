@@ -23,7 +23,8 @@ class Outline {
       }
       // The original may view memory that is only lent.
       const bool kept = operand->value && keeps_value(pointers_.size(), *operand);
-      pointers_.push_back(&infos_.emplace_back(Info{operand->type, kept ? operand->value.clone() : Tensor(), operand->dims}));
+      pointers_.push_back(
+          &infos_.emplace_back(Info{operand->type, kept ? operand->value.clone() : Tensor(), operand->dims}));
     }
   }
   Outline(Outline&&) = default;
@@ -42,7 +43,8 @@ class Outline {
   friend bool operator==(const Outline& a, const Outline& b) {
     const auto same = [](const Info* x, const Info* y) {
       if (x == nullptr || y == nullptr) return x == y;
-      return x->type == y->type && x->value == y->value && (x->dims && y->dims ? *x->dims == *y->dims : x->dims == y->dims);
+      return x->type == y->type && x->value == y->value &&
+             (x->dims && y->dims ? *x->dims == *y->dims : x->dims == y->dims);
     };
     return a.result_count_ == b.result_count_ && a.attributes_ == b.attributes_ &&
            std::ranges::equal(a.pointers_, b.pointers_, same);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "engine/ir/misuse.hpp"
 #include "engine/ir/dims.hpp"
+#include "engine/ir/misuse.hpp"
 
 namespace satura {
 namespace {

@@ -11,7 +11,8 @@ namespace satura {
 
 // The built-in models and the tables among `names_or_paths`. If any built-in model is named, the others are left out.
 // A calibration file takes the place of `simd`.
-std::vector<CostModelPtr> models_to_compare(std::span<const std::string> names_or_paths = {}, const OperatorSet& operators = {});
+std::vector<CostModelPtr> models_to_compare(std::span<const std::string> names_or_paths = {},
+                                            const OperatorSet& operators = {});
 
 struct CompareOptions {
   // Its cost model and extractor are not used. Its `interrupted` also ends the comparison, with the rows made so far.

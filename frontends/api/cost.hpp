@@ -1,7 +1,7 @@
 #pragma once
 
-#include "extract/cost_model.hpp"
 #include "engine/ir/operator_set.hpp"
+#include "extract/cost_model.hpp"
 
 namespace satura {
 

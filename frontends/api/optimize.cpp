@@ -1,12 +1,12 @@
 #include "frontends/api/optimize.hpp"
 
 #include "engine/ir/folding.hpp"
+#include "engine/ir/inlining.hpp"
 #include "engine/ir/packing.hpp"
 #include "engine/ir/transform.hpp"
 #include "extract/tensor_extraction.hpp"
-#include "rules/rewriting/stopwatch.hpp"
 #include "frontends/api/target.hpp"
-#include "engine/ir/inlining.hpp"
+#include "rules/rewriting/stopwatch.hpp"
 
 namespace satura {
 namespace {
@@ -59,7 +59,8 @@ Graph with_optimized_bodies(Graph graph, Options options, const CostModel& model
 GraphSummary summarize(const Graph& graph, std::optional<size_t> kernels) {
   if (!kernels) kernels = as_it_runs(graph, [](const Graph& packed) { return estimate_kernels(packed, {}).size(); });
   GraphSummary summary{graph.nodes().size(), *kernels};
-  for (const Node& node : graph.nodes()) ++summary.operators[std::string(node.op != nullptr ? node.op->op_type() : node.op_name())];
+  for (const Node& node : graph.nodes())
+    ++summary.operators[std::string(node.op != nullptr ? node.op->op_type() : node.op_name())];
   return summary;
 }
 
@@ -86,7 +87,8 @@ Optimized extract_best(std::shared_ptr<Saturation> saturation, const CostModel& 
   std::optional<Optimized> cheapest;
   for (size_t i = 0; i <= finalists.size(); ++i) {
     if (i < finalists.size()) result.choice = finalists[i];
-    if (finish(i < finalists.size() ? fold_constants(tensors.to_graph(result.choice)) : without_dead_code(saturation->input()))) {
+    if (finish(i < finalists.size() ? fold_constants(tensors.to_graph(result.choice))
+                                    : without_dead_code(saturation->input()))) {
       cheapest.reset();
       break;
     }

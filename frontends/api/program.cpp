@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/exec/staged.hpp"
 #include "engine/ir/packing.hpp"
 #include "frontends/api/optimize.hpp"
 #include "rules/gradient.hpp"
-#include "engine/exec/staged.hpp"
 
 namespace satura {
 namespace {
@@ -164,7 +164,9 @@ void Call::require_inputs() const {
 
 void Call::run_stages(std::vector<KernelProfile>* profiles, double seconds) {
   std::vector<Tensor> arguments;
-  const auto lend = [&](DType dtype, const Shape& shape) { arguments.emplace_back(dtype, shape, arguments_[arguments.size()], nullptr); };
+  const auto lend = [&](DType dtype, const Shape& shape) {
+    arguments.emplace_back(dtype, shape, arguments_[arguments.size()], nullptr);
+  };
   for (const Program::Port& port : program_->inputs_) lend(port.type.dtype, *port.type.shape);
   for (const Shape& shape : program_->packed_shapes_) lend(DType::Float32, shape);
   const std::vector<Tensor> results = program_->staged_->run(arguments, profiles, seconds);

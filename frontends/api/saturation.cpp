@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "engine/ir/folding.hpp"
-#include "extract/tensor_extraction.hpp"
 #include "engine/ir/transform.hpp"
+#include "extract/tensor_extraction.hpp"
 
 namespace satura {
 namespace {

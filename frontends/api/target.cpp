@@ -2,10 +2,10 @@
 
 #include <cmath>
 
+#include "engine/ir/error.hpp"
 #include "engine/ir/folding.hpp"
 #include "engine/ir/transform.hpp"
 #include "frontends/api/cost.hpp"
-#include "engine/ir/error.hpp"
 #include "frontends/formats/cost_table.hpp"
 #include "rules/language/declaration.hpp"
 
@@ -21,7 +21,8 @@ constexpr double kShareInOneKernel = 0.8;
 RuleSet with_fallbacks(const RuleSet& rules) { return RuleSet(RuleSet::library()).add(rules); }
 
 NominalUse use_of(const Node& node, OperandInfos operands, std::span<const bool> constant = {}) {
-  NominalUse use(node.op->name, node.op, node.attributes, resolve(*node.op, node.attributes, operands, node.results.size()).results[0].type);
+  NominalUse use(node.op->name, node.op, node.attributes,
+                 resolve(*node.op, node.attributes, operands, node.results.size()).results[0].type);
   for (size_t i = 0; i < operands.size(); ++i) {
     use.add_operand(operands[i], operands[i] == nullptr || operands[i]->value || (i < constant.size() && constant[i]));
   }
@@ -36,21 +37,25 @@ TargetModel::TargetModel(const CostModel& base, const Options& options, const Gr
       for_target_(with_fallbacks(options.rules), MathLevel::Real, std::bind_front(&TargetModel::exists, this)),
       for_both_(for_target_.with(MathLevel::Real, std::bind_front(&TargetModel::is_allowed, this))),
       at_level_(for_target_.with(options.math, std::bind_front(&TargetModel::is_allowed, this))) {
-  if (options.target == Target::Onnx || (options.target == Target::Origin && input.origin)) imports_ = opset_imports(input);
+  if (options.target == Target::Onnx || (options.target == Target::Origin && input.origin))
+    imports_ = opset_imports(input);
 }
 
 bool TargetModel::exists(const Node& node, OperandInfos operands) const {
-  return !imports_ || node.op == nullptr || can_spell(*node.op, node.attributes, operands, node.results.size(), *imports_);
+  return !imports_ || node.op == nullptr ||
+         can_spell(*node.op, node.attributes, operands, node.results.size(), *imports_);
 }
 
 bool TargetModel::is_allowed(const Node& node, OperandInfos operands) const {
-  return exists(node, operands) && (is_built_in_ || node.op == nullptr || !std::isinf(base_.price(use_of(node, operands).use()).cost));
+  return exists(node, operands) &&
+         (is_built_in_ || node.op == nullptr || !std::isinf(base_.price(use_of(node, operands).use()).cost));
 }
 
 // The sum of the prices, as if the nodes were one kernel.
 Price TargetModel::price_of_form(const Graph& form, std::span<const bool> constant) const {
   std::vector<bool> varies(form.values().size());
-  for (size_t i = 0; i < form.inputs().size(); ++i) varies[index_of(form.inputs()[i])] = i >= constant.size() || !constant[i];
+  for (size_t i = 0; i < form.inputs().size(); ++i)
+    varies[index_of(form.inputs()[i])] = i >= constant.size() || !constant[i];
   Price total(0, true, true);
   for (const Node& node : form.nodes()) {
     SmallVector<bool, 4> known;
@@ -64,7 +69,8 @@ Price TargetModel::price_of_form(const Graph& form, std::span<const bool> consta
   return total;
 }
 
-std::shared_ptr<const Graph> TargetModel::replacement(const Node& node, const NodeUse& use, OperandInfos operands) const {
+std::shared_ptr<const Graph> TargetModel::replacement(const Node& node, const NodeUse& use,
+                                                      OperandInfos operands) const {
   if (!exists(node, operands)) {
     auto allowed = for_both_.spelled(node, operands);
     return allowed ? allowed : for_target_.spelled(node, operands);
@@ -90,7 +96,8 @@ Price TargetModel::price(const NodeUse& use) const {
   }
   Price own = base_.price(use);
   if (!exists(node, use.operands)) own.cost = (own.cost + 1) * kPenaltyForNewerOpset;
-  const Declaration* declaration = imports_ && name() == "simd" && is_standard(*use.op) ? declaration_of(*use.op) : nullptr;
+  const Declaration* declaration =
+      imports_ && name() == "simd" && is_standard(*use.op) ? declaration_of(*use.op) : nullptr;
   if (declaration != nullptr && declaration->signature().opens) own.cost *= kShareInOneKernel;
   return own;
 }

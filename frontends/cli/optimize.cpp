@@ -83,7 +83,9 @@ int run_optimize(const OptimizeFlags& flags) {
   Graph graph = flags.graph.load();
   Options options = flags.graph.options(graph);
   options.trace = !flags.dump.empty();
-  options.target = equal_ignoring_case(std::filesystem::path(flags.output).extension().string(), ".onnx") ? Target::Onnx : Target::Satura;
+  options.target = equal_ignoring_case(std::filesystem::path(flags.output).extension().string(), ".onnx")
+                       ? Target::Onnx
+                       : Target::Satura;
   const Feeds given = flags.inputs.load(graph);
   const Optimized result = optimize_until_interrupted(std::move(graph), options);
   if (!flags.dump.empty()) write_file(flags.dump, dump_json(result, *options.cost_model));

@@ -145,8 +145,9 @@ void add_operator_cost(CostTable& table, const OperatorSet& known, std::string_v
 // An object by operator, or a list of objects that each name their "op".
 void read_operator_costs(CostTable& table, const OperatorSet& known, const CostJson& value) {
   if (!value.is_array()) {
-    return read_members(value, {}, nullptr,
-                        [&](std::string_view name, const CostJson& entry) { add_operator_cost(table, known, name, entry); });
+    return read_members(value, {}, nullptr, [&](std::string_view name, const CostJson& entry) {
+      add_operator_cost(table, known, name, entry);
+    });
   }
   for (const CostJson& item : value) {
     constexpr std::array<std::string_view, 3> kNameKeys = {"op", "operator", "name"};
@@ -201,7 +202,8 @@ std::string read_base(const CostJson& value) {
 
 // Operators may also stand at the top, as in {"MatMul": 10, "Add": 1}.
 void read_top_operator(CostTable& table, const OperatorSet& known, std::string_view key, const CostJson& value) {
-  if (known.find(key) != nullptr || !known_word(key, kControlFlowNames).empty()) return add_operator_cost(table, known, key, value);
+  if (known.find(key) != nullptr || !known_word(key, kControlFlowNames).empty())
+    return add_operator_cost(table, known, key, value);
   if (!known_word(key, kEntryKeys).empty()) {
     throw Error(fmt::format("\"{}\" belongs under \"default\" or under an operator", key));
   }
@@ -252,8 +254,9 @@ CostFile parse_cost_file(std::string text, const std::string& name, const Operat
     if (key == "operators") read_operator_costs(file.table, operators, value);
     has_figures |= key == "simd";
   };
-  read_members(document, kTableKeys, read,
-               [&](std::string_view key, const CostJson& value) { read_top_operator(file.table, operators, key, value); });
+  read_members(document, kTableKeys, read, [&](std::string_view key, const CostJson& value) {
+    read_top_operator(file.table, operators, key, value);
+  });
   settle_base(file, has_figures);
   settle_name(file, name);
   return file;

@@ -3,8 +3,8 @@
 #include <array>
 #include <filesystem>
 
-#include "extract/table_model.hpp"
 #include "engine/ir/operator_set.hpp"
+#include "extract/table_model.hpp"
 
 // Cost tables and calibration files, which share one JSON format (docs/cost-models.md). Everything here throws Error.
 namespace satura {

@@ -57,7 +57,8 @@ class InstanceDrawer {
 
   // A name from (as ?name ...) may be read before the place that gives it.
   void note_names(const TensorPattern& pattern) {
-    if (pattern.result) result_counts_[pattern.op] = std::max<size_t>({result_counts_[pattern.op], *pattern.result + 1, 2});
+    if (pattern.result)
+      result_counts_[pattern.op] = std::max<size_t>({result_counts_[pattern.op], *pattern.result + 1, 2});
     if (pattern.op != nullptr && pattern.slot) names_[*pattern.slot] = &pattern;
     for (const TensorPattern& operand : pattern.operands) note_names(operand);
   }
@@ -198,7 +199,10 @@ class InstanceDrawer::NodeUse : public Use {
     if (const AttributePattern* all = pattern_for(nullptr)) {
       drawer_.attribute_sets_.emplace(site_.variable(*all->slot), attributes_);
     }
-    return drawer_.sketch_.add_node(op_, operands_, attributes_, site_.pattern->result_slot ? own.below(static_cast<int64_t>(results)) : site_.pattern->result.value_or(0), results);
+    return drawer_.sketch_.add_node(
+        op_, operands_, attributes_,
+        site_.pattern->result_slot ? own.below(static_cast<int64_t>(results)) : site_.pattern->result.value_or(0),
+        results);
   }
 
  private:

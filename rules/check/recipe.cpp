@@ -62,7 +62,8 @@ class UseInBody : public Use {
 
 void follow_body(const Operator& op, Use& use) {
   const Declaration* declaration = op.family != Family::Elementwise ? declaration_of(op) : nullptr;
-  const std::vector<BodyPattern> forms = declaration != nullptr ? body_patterns(*declaration).forms : std::vector<BodyPattern>();
+  const std::vector<BodyPattern> forms =
+      declaration != nullptr ? body_patterns(*declaration).forms : std::vector<BodyPattern>();
   if (forms.empty()) return draw_broadcast_operands(use, 0);
   const BodyPattern& form = forms[use.dice.below(std::ssize(forms))];
   UseInBody inner(use, form, use.wish, use.dice.part(0));

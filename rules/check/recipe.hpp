@@ -42,8 +42,8 @@ class Use {
 
   const Sketch& sketch;
   Sample wish;
-  Dice dice;             // the same in repeats that are to be alike
-  Dice own;              // never the same
+  Dice dice;  // the same in repeats that are to be alike
+  Dice own;   // never the same
   size_t results = 1;
   int64_t position = 0;  // among the repeats of a pattern
 };
@@ -58,7 +58,8 @@ std::span<const Recipe> layout_recipes();
 // Operands that broadcast with each other, from `first` on.
 void draw_broadcast_operands(Use& use, size_t first);
 
-// An operator with no recipe of its own follows those in its body. Failing that, its operands broadcast with each other.
+// An operator with no recipe of its own follows those in its body. Failing that, its operands broadcast with each
+// other.
 void follow_recipe(const Operator& op, Use& use);
 // For an attribute that no recipe asked for. Nothing leaves it absent.
 std::optional<Attribute> draw_attribute(const AttributeSpec& spec, const Operator& op, Dice dice);

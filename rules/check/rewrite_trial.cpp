@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engine/ir/transform.hpp"
 #include "rules/check/agreement.hpp"
 #include "rules/check/trial.hpp"
 #include "rules/language/application.hpp"
@@ -50,6 +51,11 @@ struct Finding {
   size_t left = 0;  // the output at fault
   std::vector<Tensor> outputs;
 };
+
+// Symbolic sizes may turn out such that runtimes disagree, as with an image smaller than its window.
+bool is_disputed(const Graph& graph, const Feeds& feeds) {
+  return std::ranges::any_of(specialize(graph, feeds).nodes(), &Node::disputed);
+}
 
 Finding run_sides(const Sides& sides, const Feeds& feeds) {
   Finding finding{.left = sides.source->outputs().size()};
@@ -169,6 +175,7 @@ class RewriteTrial {
     for (size_t run = 0; run <= other_runs; ++run) {
       const Feeds feeds = run == 0 ? sketch_.feeds() : sketch_.other_feeds(dice_.part(1 + run));
       const Finding finding = run_sides(sides, feeds);
+      if (finding.fault && is_disputed(*source_, feeds)) continue;
       if (finding.fault) return counterexample(sides, feeds, describe_);
       ran |= finding.ran;
       compared += finding.compared;

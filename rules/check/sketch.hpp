@@ -40,7 +40,8 @@ class Sketch {
   // `kind` chooses among these and `own` the elements, so that leaves can be alike without being equal.
   ValueId add_leaf(const std::string& name, const Sample& wish, const Leanings& leanings, Dice kind, Dice own);
   // Returns the result at `index`, of `count`.
-  ValueId add_node(const Operator& op, const ValueIds& operands, const Attributes& attributes = {}, size_t index = 0, size_t count = 1);
+  ValueId add_node(const Operator& op, const ValueIds& operands, const Attributes& attributes = {}, size_t index = 0,
+                   size_t count = 1);
   // Lets `add_leaf` return this value.
   void offer(ValueId value) { leaves_.push_back(value); }
 

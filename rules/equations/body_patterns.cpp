@@ -51,9 +51,11 @@ class BodyPatternReader {
   }
 
   // Calls `visit` on the expression and on all that it is computed from.
-  void walk(const Expression& expression, std::set<Slot>& seen, const std::function<void(const Expression&)>& visit) const {
+  void walk(const Expression& expression, std::set<Slot>& seen,
+            const std::function<void(const Expression&)>& visit) const {
     visit(expression);
-    if (expression.kind == Expression::Kind::Variable && lets_.contains(expression.slot) && seen.insert(expression.slot).second) {
+    if (expression.kind == Expression::Kind::Variable && lets_.contains(expression.slot) &&
+        seen.insert(expression.slot).second) {
       walk(*lets_.at(expression.slot), seen, visit);
     }
     for (const Expression& part : expression.arguments) walk(part, seen, visit);
@@ -90,7 +92,8 @@ class BodyPatternReader {
     switch (expression.kind) {
       case Expression::Kind::Variable:
         if (lets_.contains(expression.slot)) return forms_of(*lets_[expression.slot]);
-        if (expression.slot - compiled_.first_slot < operands_) return {{.operand = expression.slot - compiled_.first_slot}};
+        if (expression.slot - compiled_.first_slot < operands_)
+          return {{.operand = expression.slot - compiled_.first_slot}};
         return constant(expression);
       case Expression::Kind::Let:
         for (size_t i = 0; i < expression.locals.size(); ++i) lets_[expression.locals[i]] = &expression.arguments[i];
@@ -138,7 +141,8 @@ class BodyPatternReader {
     Forms all = joined(forms, shorter);
     // The normal form may add operands, such as a reduction's axes.
     const bool completes = !op.shape_operands.empty() || op.family == Family::Elementwise;
-    for (size_t count = call.arguments.size(); completes && count < op.max_operands && op.max_operands != Operator::kAny; ++count) {
+    for (size_t count = call.arguments.size();
+         completes && count < op.max_operands && op.max_operands != Operator::kAny; ++count) {
       for (BodyPattern& form : forms) form.operands.emplace_back();
       all = joined(std::move(all), forms);
     }

@@ -1,5 +1,5 @@
-// A pattern finds the operators of a body. The attributes are guessed from the constants and attributes that it met, and
-// a guess counts only if the e-graph holds the whole body that follows from it.
+// A pattern finds the operators of a body. The attributes are guessed from the constants and attributes that it met,
+// and a guess counts only if the e-graph holds the whole body that follows from it.
 
 #include <cmath>
 
@@ -136,11 +136,12 @@ class Closing : public Action {
   std::vector<Attribute> candidates(const AttributeSpec& spec, const Datum::List& seen) const {
     std::vector<Attribute> distinct;
     for (const Datum& value : seen) {
-      const bool fits = spec.kind == AttributeKind::Int      ? value.is_integer()
-                        : spec.kind == AttributeKind::Float  ? value.is_number()
-                        : spec.kind == AttributeKind::String ? value.is_word()
-                                                             : spec.kind == AttributeKind::Ints && value.is_list() &&
-                                                                   std::ranges::all_of(value.list(), &Datum::is_integer);
+      const bool fits = spec.kind == AttributeKind::Int     ? value.is_integer()
+                        : spec.kind == AttributeKind::Float ? value.is_number()
+                        : spec.kind == AttributeKind::String
+                            ? value.is_word()
+                            : spec.kind == AttributeKind::Ints && value.is_list() &&
+                                  std::ranges::all_of(value.list(), &Datum::is_integer);
       const std::optional<Attribute> attribute = fits ? to_attribute(value, spec.kind, tensors_) : std::nullopt;
       const auto is_same = [&](const Attribute& other) { return same_attribute(*attribute, other); };
       if (attribute && std::ranges::none_of(distinct, is_same) && !(spec.fallback && is_same(*spec.fallback))) {
@@ -170,7 +171,8 @@ class Closing : public Action {
       const Draft& use = *term.draft;
       if (use.op != &op_) return std::nullopt;
       std::vector<const Info*> infos;
-      for (const Term& operand : use.operands) infos.push_back(tensors_.is_omitted(operand) ? nullptr : &tensors_.facts(operand).info);
+      for (const Term& operand : use.operands)
+        infos.push_back(tensors_.is_omitted(operand) ? nullptr : &tensors_.facts(operand).info);
       const auto body = op_.meaning->body(use.attributes, infos, 1);
       if (!body || !BodyFinder(tensors_, *body, operands).holds(id, body->outputs()[0].value)) return std::nullopt;
       require_agreement(tensors_.facts(id), use.facts, tensors_.level());

@@ -29,10 +29,12 @@ class Opening : public Action {
     const auto infos = infos_of({facts.data(), facts.size()});
     Term term;
     try {
-      const auto body = meaning.body(tensors_.attributes(node), {infos.data(), infos.size()}, tensors_.result_count(node));
+      const auto body =
+          meaning.body(tensors_.attributes(node), {infos.data(), infos.size()}, tensors_.result_count(node));
       if (!body) return Outcome::refuse(kBodyIllFormed);
       const std::optional<Inlined> flat = inlined(*body, body_if_undeclared);
-      term = draft_body(tensors_, flat ? flat->graph : *body, operands)[use_ == value_ ? 0 : egraph.payload(match.node(value_))];
+      term = draft_body(tensors_, flat ? flat->graph : *body,
+                        operands)[use_ == value_ ? 0 : egraph.payload(match.node(value_))];
       require_agreement(tensors_.facts(match.root()), tensors_.facts(term), tensors_.level());
     } catch (const Error&) {
       return Outcome::refuse(kBodyIllFormed);
@@ -54,7 +56,8 @@ std::vector<Rewrite> opening_rewrites(TensorEGraph& tensors, const Operator& op)
     if (kind == NodeKind::Tuple && op.max_results == 1) break;
     Rewrite& rewrite = rewrites.emplace_back();
     const PatternId use = rewrite.left.any_arity(tensors.op_id(op, kind));
-    const PatternId value = kind == NodeKind::Tuple ? rewrite.left.node(OpId{static_cast<uint32_t>(NodeKind::Result)}, {use}) : use;
+    const PatternId value =
+        kind == NodeKind::Tuple ? rewrite.left.node(OpId{static_cast<uint32_t>(NodeKind::Result)}, {use}) : use;
     rewrite.left.add_root(value);
     rewrite.action = std::make_shared<const Opening>(tensors, use, value);
   }

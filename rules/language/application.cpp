@@ -15,7 +15,6 @@ constexpr size_t kTermsToRetire = 16;
 
 bool rewrites_once(Phase phase) { return phase == Phase::Flatten || phase == Phase::Lift; }
 
-
 }  // namespace
 
 bool admits(const TensorEGraph& tensors, ClassId id, MathLevel level) {
@@ -41,7 +40,9 @@ BoundForm::BoundForm(const Rule& rule, const RuleForm& form, TensorEGraph& tenso
 
 BoundForm::Anchor BoundForm::lower(const TensorPattern& part) {
   Anchor anchor = lower_node(part);
-  anchor.value = part.result ? pattern_.node(OpId{static_cast<uint32_t>(NodeKind::Result)}, {anchor.id}, part.result_slot ? std::nullopt : part.result) : anchor.id;
+  anchor.value = part.result ? pattern_.node(OpId{static_cast<uint32_t>(NodeKind::Result)}, {anchor.id},
+                                             part.result_slot ? std::nullopt : part.result)
+                             : anchor.id;
   names_border_ |= part.op != nullptr && !part.op->folds;
   return anchor;
 }

@@ -19,7 +19,8 @@ void Binder::undo_to(size_t mark) {
 // No rule looks inside a constant. Nor may one read axes that could not be normalized for want of a rank.
 bool Binder::is_matchable(NodeId node) const {
   using enum TensorEGraph::Standing;
-  if (only_active_ && tensors_.standing(node) != Active && !(enters_groups_ && tensors_.standing(node) == Grouped)) return false;
+  if (only_active_ && tensors_.standing(node) != Active && !(enters_groups_ && tensors_.standing(node) == Grouped))
+    return false;
   const auto children = egraph_.children(node);
   const auto constant = [&](ClassId id) { return tensors_.is_omitted(id) || tensors_.facts(id).is_constant(); };
   const NodeId definition = tensors_.definition(egraph_.class_of(node));
@@ -28,7 +29,8 @@ bool Binder::is_matchable(NodeId node) const {
   }
   const Operator& op = *tensors_.op(node);
   const bool has_axes = op.family != Family::Elementwise && !(op.attributes.empty() && op.shape_operands.empty());
-  const bool states_rank = tensors_.attributes(node).find("perm") != nullptr || tensors_.attributes(node).find("kernel_shape") != nullptr;
+  const bool states_rank =
+      tensors_.attributes(node).find("perm") != nullptr || tensors_.attributes(node).find("kernel_shape") != nullptr;
   return !has_axes || states_rank || children.empty() || tensors_.facts(children[0]).type().shape.has_value();
 }
 
@@ -67,7 +69,8 @@ bool Binder::has_attributes(const TensorPattern& pattern, NodeId node) const {
   const auto operands = tensors_.operand_facts(node);
   const auto infos = infos_of({operands.data(), operands.size()});
   try {
-    return resolve(*pattern.op, std::move(stated), {infos.data(), infos.size()}, tensors_.result_count(node)).attributes == actual;
+    return resolve(*pattern.op, std::move(stated), {infos.data(), infos.size()}, tensors_.result_count(node))
+               .attributes == actual;
   } catch (const Error&) {
     return false;
   }

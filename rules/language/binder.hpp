@@ -14,7 +14,8 @@ class Binder {
   using Found = std::function<bool()>;
 
   // With `only_active`, superseded nodes do not match, nor do grouped ones unless `enters_groups`.
-  Binder(const TensorEGraph& tensors, Likeness& likeness, Bindings& bindings, bool only_active, bool enters_groups = false)
+  Binder(const TensorEGraph& tensors, Likeness& likeness, Bindings& bindings, bool only_active,
+         bool enters_groups = false)
       : tensors_(tensors),
         egraph_(tensors.egraph()),
         likeness_(likeness),

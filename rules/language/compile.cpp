@@ -16,8 +16,9 @@ Phase phase_of(const RuleSyntax& syntax) {
   for (const Phase phase : {Phase::Flatten, Phase::Lift, Phase::Share, Phase::Main, Phase::Fallback}) {
     if (syntax.phase->text == to_string(phase)) return phase;
   }
-  throw error_at(syntax.phase->location,
-                 fmt::format("unknown phase {}; there are @flatten, @lift, @share, @main and @fallback", syntax.phase->text));
+  throw error_at(
+      syntax.phase->location,
+      fmt::format("unknown phase {}; there are @flatten, @lift, @share, @main and @fallback", syntax.phase->text));
 }
 
 // Every way to give the `for` variables their values. A name that is defined as a list stands for its items.

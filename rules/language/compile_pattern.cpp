@@ -69,8 +69,10 @@ class PatternCompiler {
       throw error_at(source.location, "expected (result 0 (Op ...)), outside of any `...`");
     }
     TensorPattern pattern = node(source.items[2]);
-    if (pattern.result || pattern.op->max_results < 2 || std::cmp_greater_equal(index.integer(), std::min<size_t>(pattern.op->max_results, UINT32_MAX))) {
-      throw error_at(source.location, fmt::format("{} has no result {} among several", pattern.op->name, index.integer()));
+    if (pattern.result || pattern.op->max_results < 2 ||
+        std::cmp_greater_equal(index.integer(), std::min<size_t>(pattern.op->max_results, UINT32_MAX))) {
+      throw error_at(source.location,
+                     fmt::format("{} has no result {} among several", pattern.op->name, index.integer()));
     }
     pattern.result = index.integer();
     if (is_any) pattern.result_slot = variable(source.items[1]);

@@ -6,9 +6,9 @@
 
 #include "engine/facts/bodies.hpp"
 #include "engine/ir/misuse.hpp"
+#include "engine/ir/symbolic.hpp"
 #include "rules/language/expansion.hpp"
 #include "rules/language/scope.hpp"
-#include "engine/ir/symbolic.hpp"
 
 namespace satura {
 namespace {
@@ -46,14 +46,16 @@ Declaration::Compiled compile_declaration(const DeclarationSyntax& syntax, const
     Expression expression = compile_expression(source, scope);
     const Slot slot = kind == Let ? scope.bind_new(subject) : kind == Normal ? scope.use(subject) : 0;
     const size_t index = slot - compiled.first_slot;
-    if (kind == Normal && (slot > end_of_head || (index < signature.operands.size() && signature.operands[index].repeated))) {
+    if (kind == Normal &&
+        (slot > end_of_head || (index < signature.operands.size() && signature.operands[index].repeated))) {
       throw error_at(subject.location, "`normal` needs one operand or attribute");
     }
     compiled.clauses.push_back({kind, slot, std::move(expression), subject.text});
   }
   for (const SExpr& result : syntax.results) {
     if (compiled.results.emplace_back(compile_expression(result, scope)).literal.is_word()) {
-      throw error_at(result.location, fmt::format("\"{0}\" is no tensor; did you mean the variable ?{0}?", result.text));
+      throw error_at(result.location,
+                     fmt::format("\"{0}\" is no tensor; did you mean the variable ?{0}?", result.text));
     }
   }
   compiled.slots = scope.names().size();
@@ -130,7 +132,8 @@ const Declaration::Compiled& Declaration::compiled() const {
   return compiled_;
 }
 
-std::optional<Graph> Declaration::make_body(const Attributes& attributes, OperandInfos operands, size_t result_count) const {
+std::optional<Graph> Declaration::make_body(const Attributes& attributes, OperandInfos operands,
+                                            size_t result_count) const {
   Expansion expansion(*this, attributes, operands, result_count);
   expansion.normalize(nullptr);
   return expansion.graph();
@@ -159,7 +162,9 @@ bool Declaration::infer_from_body(OperandInfos operands, Resolved& use) const {
 // The body cannot be built without the operands' types and ranks. What holds for each that fits holds for the use.
 void Declaration::guess_types(OperandInfos operands, Resolved& use) const {
   constexpr size_t kRanksTried = 7;
-  const auto count = [&](auto holds) { return std::ranges::count_if(operands, [&](const Info* info) { return info != nullptr && holds(info->type); }); };
+  const auto count = [&](auto holds) {
+    return std::ranges::count_if(operands, [&](const Info* info) { return info != nullptr && holds(info->type); });
+  };
   const bool untyped = count([](const Type& type) { return type.dtype == DType::Unknown; }) > 0;
   const auto unranked = count([](const Type& type) { return !type.shape; });
   std::vector<Resolved> guesses;
@@ -187,7 +192,8 @@ void Declaration::guess_types(OperandInfos operands, Resolved& use) const {
   for (size_t i = 0; i < use.results.size() && !guesses.empty(); ++i) {
     const Type& first = guesses[0].results[i].type;
     const auto agrees = [&](const Resolved& guess) { return guess.results[i].type.dtype == first.dtype; };
-    use.results[i].type = {std::ranges::all_of(guesses, agrees) ? first.dtype : Unknown, one_rank ? first.shape : std::nullopt};
+    use.results[i].type = {std::ranges::all_of(guesses, agrees) ? first.dtype : Unknown,
+                           one_rank ? first.shape : std::nullopt};
   }
 }
 

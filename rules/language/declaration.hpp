@@ -44,7 +44,8 @@ class Declaration : public Meaning {
   std::vector<DType> fitting_types() const;
 
  private:
-  std::optional<Graph> make_body(const Attributes& attributes, OperandInfos operands, size_t result_count) const override;
+  std::optional<Graph> make_body(const Attributes& attributes, OperandInfos operands,
+                                 size_t result_count) const override;
   bool reads_value(size_t index, const Info& operand) const override;
   bool infer_from_body(OperandInfos operands, Resolved& use) const;
   void guess_types(OperandInfos operands, Resolved& use) const;

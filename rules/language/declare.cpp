@@ -169,7 +169,8 @@ std::vector<std::shared_ptr<const Declaration>> declare_standard(std::span<const
   };
   std::vector<std::shared_ptr<const Declaration>> declarations;
   for (DeclarationSyntax& source : DependencyOrder(syntax, definitions).sorted()) {
-    const auto& added = declarations.emplace_back(std::make_shared<Declaration>(std::move(source), lookup, std::nullopt));
+    const auto& added =
+        declarations.emplace_back(std::make_shared<Declaration>(std::move(source), lookup, std::nullopt));
     if (!known.emplace(lower_case(added->entry.name), &added->entry).second) {
       throw error_at(added->syntax().head.location, fmt::format("\"{}\" is a primitive", added->entry.name));
     }

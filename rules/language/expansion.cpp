@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "engine/facts/bodies.hpp"
+#include "engine/ir/dims.hpp"
 #include "engine/ir/misuse.hpp"
 #include "engine/ir/symbolic.hpp"
-#include "engine/ir/dims.hpp"
 
 namespace satura {
 namespace {

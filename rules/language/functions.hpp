@@ -22,7 +22,8 @@ struct Function {
   std::string_view name;
   size_t min_arguments;
   size_t max_arguments;
-  // Null for `and`, `or`, `if` and `or-else`, which the evaluator runs itself since they are lazy. An Error counts as a failure.
+  // Null for `and`, `or`, `if` and `or-else`, which the evaluator runs itself since they are lazy. An Error counts as a
+  // failure.
   Datum (*call)(const Arguments&);
 };
 

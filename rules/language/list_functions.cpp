@@ -4,10 +4,10 @@
 #include <map>
 #include <numeric>
 
-#include "rules/language/functions.hpp"
-#include <sstream>
 #include <cctype>
+#include <sstream>
 #include "engine/ir/error.hpp"
+#include "rules/language/functions.hpp"
 
 namespace satura {
 namespace {
@@ -166,9 +166,11 @@ Datum words(const Arguments& arguments) {
 std::optional<Shape> labels_of(std::string term, int64_t ellipsis) {
   const size_t dots = term.find("...");
   if (dots != std::string::npos) term.erase(dots, 3);
-  if (ellipsis < 0 || !std::ranges::all_of(term, [](unsigned char letter) { return std::isalpha(letter) != 0; })) return {};
+  if (ellipsis < 0 || !std::ranges::all_of(term, [](unsigned char letter) { return std::isalpha(letter) != 0; }))
+    return {};
   Shape labels(term.begin(), term.end());
-  for (int64_t i = 1; dots != std::string::npos && i <= ellipsis; ++i) labels.insert(labels.begin() + static_cast<int64_t>(dots), -i);
+  for (int64_t i = 1; dots != std::string::npos && i <= ellipsis; ++i)
+    labels.insert(labels.begin() + static_cast<int64_t>(dots), -i);
   return labels;
 }
 
@@ -192,7 +194,8 @@ Datum subscripts(const Arguments& arguments) {
   for (const auto& [label, count] : counts) {
     if (label < 0 || count == 1) result->push_back(label);
   }
-  if (arrow != std::string::npos) result = labels_of(equation.substr(arrow + 2), counts.empty() ? 0 : std::max<int64_t>(-counts.begin()->first, 0));
+  if (arrow != std::string::npos)
+    result = labels_of(equation.substr(arrow + 2), counts.empty() ? 0 : std::max<int64_t>(-counts.begin()->first, 0));
   if (!result || std::getline(terms, term, ',')) throw Error("its equation does not fit its operands");
   lists.emplace_back(*result);
   return lists;

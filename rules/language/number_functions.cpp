@@ -3,8 +3,8 @@
 #include <cmath>
 #include <functional>
 
-#include "rules/language/functions.hpp"
 #include "engine/ir/dims.hpp"
+#include "rules/language/functions.hpp"
 
 namespace satura {
 namespace {
@@ -38,7 +38,8 @@ Datum equal_data(const Datum& a, const Datum& b) {
     }
     return verdict;
   }
-  if (a.is_symbol() || b.is_symbol()) return a.is_integer() && b.is_integer() ? decided<dims::equal>(a.integer(), b.integer()) : Datum();
+  if (a.is_symbol() || b.is_symbol())
+    return a.is_integer() && b.is_integer() ? decided<dims::equal>(a.integer(), b.integer()) : Datum();
   if (a.is_number() && b.is_number() && !(a.is_integer() && b.is_integer())) return a.number() == b.number();
   return identical(a, b);
 }

@@ -111,7 +111,8 @@ class PropertyReader {
       return op != nullptr ? of_operator(*op, items.subspan(1)) : Summary();
     }
     Summary result{.read = read_by(parts)};
-    if (is_among(name, {"ints", "floats", "value", "splat", "identity"})) shape_operands.insert(result.read.begin(), result.read.end());
+    if (is_among(name, {"ints", "floats", "value", "splat", "identity"}))
+      shape_operands.insert(result.read.begin(), result.read.end());
     if (is_among(name, {"reshape", "expand"}) && !parts.empty()) {
       result.moved = parts[0].moved;
       result.viewed = name == "reshape" && parts[0].viewed;

@@ -41,9 +41,9 @@ struct TensorPattern {
   std::vector<AttributePattern> attributes;  // those not mentioned must have their defaults
   std::vector<TensorPattern> operands;
   bool repeated = false;
-  std::vector<Slot> sequences;  // of a repeated pattern: the variables that bind one value a repeat
-  std::vector<Slot> shared;     // and those written `?!x`
-  std::optional<uint32_t> result;  // of (result i (Op ...)), which matches a node with several
+  std::vector<Slot> sequences;      // of a repeated pattern: the variables that bind one value a repeat
+  std::vector<Slot> shared;         // and those written `?!x`
+  std::optional<uint32_t> result;   // of (result i (Op ...)), which matches a node with several
   std::optional<Slot> result_slot;  // where i is a variable, and `result` is 0
 
   size_t repeat_count() const;

@@ -108,8 +108,8 @@ void check_name(const SExpr& name, bool standard) {
   const auto is_inner = [&](char c) { return is_letter(c) || (c >= '0' && c <= '9'); };
   if (name.kind != SExpr::Kind::Atom || name.repeated || !is_letter(name.text[0]) ||
       !(standard || std::ranges::all_of(name.text, is_inner))) {
-    throw error_at(name.location, fmt::format("{} cannot name an operator; use letters, digits and \"_\"",
-                                              to_string(name)));
+    throw error_at(name.location,
+                   fmt::format("{} cannot name an operator; use letters, digits and \"_\"", to_string(name)));
   }
 }
 

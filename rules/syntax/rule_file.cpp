@@ -216,7 +216,8 @@ std::string to_string(const DeclarationSyntax& declaration) {
   text += " = " + joined(declaration.results);
   for (const auto& [kind, subject, expression] : declaration.clauses) {
     using enum DeclarationClause::Kind;
-    text += kind == Disputed ? " disputed " + to_string(expression) : kind == Require
+    text += kind == Disputed ? " disputed " + to_string(expression)
+            : kind == Require
                 ? fmt::format(" require {} {}", to_string(expression), to_string(subject))
                 : fmt::format(" {} {} {}", kind == Let ? "let" : "normal", subject.text, to_string(expression));
   }

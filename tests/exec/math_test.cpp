@@ -4,9 +4,9 @@
 #include <bit>
 #include <cmath>
 
+#include <set>
 #include "engine/ir/sampling.hpp"
 #include "tests/exec/support.hpp"
-#include <set>
 
 namespace satura::testing {
 namespace {
@@ -84,7 +84,9 @@ void check_on_special_values(const std::function<ValueId(Sketch&, ValueId, Value
 
 TEST_CASE("each elementwise operator treats special values as the reference does") {
   for (const Operator& op : operators()) {
-    const std::set<std::string_view> others = {"Cast", "Mod", "Where", "PRelu", "Not", "And", "Or", "Xor", "Mean"};
+    // GeGLU is a Gelu, whose absolute error its other operand magnifies.
+    const std::set<std::string_view> others = {"Cast", "Mod", "Where", "PRelu", "Not",
+                                               "And",  "Or",  "Xor",   "Mean",  "GeGLU"};
     const bool on_floats = !others.contains(op.op_type()) && !op.name.starts_with("Bit");
     if (op.family != Family::Elementwise || !on_floats) continue;
     const bool unary = op.max_operands == 1 || op.name == "Clip";

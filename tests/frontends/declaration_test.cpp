@@ -19,7 +19,9 @@ operator (Halves ?x) in our.device = (Split ?x :results 2)...
 
 Graph graph_with(const std::string& nodes, const OperatorSet& operators = {}) {
   return parse_json_graph(R"({"inputs": [{"name": "x", "shape": [4, 4]}, {"name": "w", "shape": [4, 4]}],
-                              "outputs": ["y"], "nodes": [)" + nodes + "]}", {}, operators);
+                              "outputs": ["y"], "nodes": [)" +
+                              nodes + "]}",
+                          {}, operators);
 }
 
 Options for_device(const std::string& table = R"({"default": 10, "Fma": 1, "Gate": 1, "Dense": 1, "Centered": 1})") {
@@ -60,7 +62,8 @@ TEST_CASE("a body is found, with the attributes that its constants show") {
   REQUIRE(operators_in(gate) == "Gate");
   CHECK(gate.nodes()[0].attributes.real("beta") == 1.5F);
   CHECK(operators_in(mapped(graph_with(
-            R"({"name": "s", "op": "Sigmoid", "inputs": ["x"]}, {"name": "y", "op": "Mul", "inputs": ["s", "x"]})"))) == "Gate");
+            R"({"name": "s", "op": "Sigmoid", "inputs": ["x"]}, {"name": "y", "op": "Mul", "inputs": ["s", "x"]})"))) ==
+        "Gate");
 }
 
 TEST_CASE("a body that computes its axes is found only with axes that it can have") {
@@ -75,9 +78,12 @@ TEST_CASE("a body that computes its axes is found only with axes that it can hav
 
 TEST_CASE("a body is found with and without an optional operand, and through the library's rules") {
   CHECK(operators_in(mapped(graph_with(
-            R"({"name": "p", "op": "MatMul", "inputs": ["x", "w"]}, {"name": "y", "op": "Relu", "inputs": ["p"]})"))) == "Dense");
-  CHECK(operators_in(mapped(graph_with(
-            R"({"name": "p", "op": "Gemm", "inputs": ["x", "w", "x"]}, {"name": "y", "op": "Relu", "inputs": ["p"]})"))) == "Dense");
+            R"({"name": "p", "op": "MatMul", "inputs": ["x", "w"]}, {"name": "y", "op": "Relu", "inputs": ["p"]})"))) ==
+        "Dense");
+  CHECK(
+      operators_in(mapped(graph_with(
+          R"({"name": "p", "op": "Gemm", "inputs": ["x", "w", "x"]}, {"name": "y", "op": "Relu", "inputs": ["p"]})"))) ==
+      "Dense");
 }
 
 TEST_CASE("an operator is opened where its parts simplify, and stays without its equation") {
@@ -145,8 +151,10 @@ TEST_CASE("the rule checker draws operands that fit a body") {
 TEST_CASE("a bad declaration is refused with its place and cause") {
   CHECK(refusal_of("operator (A ?x) = (B ?x)\noperator (B ?x) = (A ?x)") ==
         R"(own.rules:2:20: the operator "A" is recursive: A uses B uses A)");
-  CHECK(refusal_of("operator (relu ?x) = ?x") == R"(own.rules:1:11: "Relu" is a built-in operator; choose another name)");
-  CHECK(refusal_of("operator (A ?x) = (Not (Exp ?x))").starts_with("own.rules:1:10: the body of A is ill-typed: Not needs"));
+  CHECK(refusal_of("operator (relu ?x) = ?x") ==
+        R"(own.rules:1:11: "Relu" is a built-in operator; choose another name)");
+  CHECK(refusal_of("operator (A ?x) = (Not (Exp ?x))")
+            .starts_with("own.rules:1:10: the body of A is ill-typed: Not needs"));
   CHECK(refusal_of("operator (A ?x) = (Neg ?y)").starts_with("own.rules:1:24: ?y"));
   CHECK(refusal_of("operator (A ?x) = ?x\noperator (A ?x) = ?x").starts_with("own.rules:2:11: the operator"));
 }

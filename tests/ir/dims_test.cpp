@@ -40,7 +40,8 @@ TEST_CASE("inference gives sizes as expressions") {
 std::pair<Dim, int64_t> drawn_dim(RandomStream& random, int depth, int64_t past, int64_t added) {
   const auto number = static_cast<int64_t>(random.bits() % 9) - 2;
   const uint64_t kind = random.bits() % (depth == 0 ? 3 : 10);
-  if (kind < 3) return kind == 0 ? std::pair(kPast, past) : kind == 1 ? std::pair(kNew, added) : std::pair(number, number);
+  if (kind < 3)
+    return kind == 0 ? std::pair(kPast, past) : kind == 1 ? std::pair(kNew, added) : std::pair(number, number);
   const auto [a, x] = drawn_dim(random, depth - 1, past, added);
   const auto [b, y] = drawn_dim(random, depth - 1, past, added);
   switch (kind) {

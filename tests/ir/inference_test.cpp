@@ -1,8 +1,8 @@
+#include "engine/ir/dims.hpp"
 #include "engine/ir/error.hpp"
 #include "engine/ir/random.hpp"
 #include "tests/ir/notation.hpp"
 #include "tests/support/property.hpp"
-#include "engine/ir/dims.hpp"
 
 namespace satura::testing {
 namespace {

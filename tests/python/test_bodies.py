@@ -88,9 +88,11 @@ FUNCTIONS = """
 """
 
 
-def test_a_local_function_runs_with_its_attributes_and_stays():
-    text = "g (float[2, 3] x) => (float[3, 2] y, float[2, 3] z) { a = acme.Leak <slope = 3.0> (x) y, z = acme.Both (a) }"
-    assert optimized(model_of(text + FUNCTIONS), {"x": X}) == ["Leak", "Both"]
+def test_a_local_function_runs_with_its_attributes_and_stays_unless_opening_gains():
+    text = (
+        "g (float[2, 3] x) => (float[3, 2] y, float[2, 3] z) { a = acme.Leak <slope = 3.0> (x) y, z = acme.Both (a) }"
+    )
+    assert optimized(model_of(text + FUNCTIONS), {"x": X}) == ["LeakyRelu", "Both"]
 
 
 def test_local_functions_that_cancel_go():

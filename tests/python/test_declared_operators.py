@@ -35,7 +35,7 @@ def weights(*dims: int | str) -> np.ndarray:
 
 
 def real(*dims: int | str) -> Input:
-    return Input(dims, 2 * weights(*dims))
+    return Input(dims, np.asarray(2 * weights(*dims)))
 
 
 def whole(dtype: Any, *dims: int | str, low: int | None = None, high: int | None = None) -> Input:
@@ -212,7 +212,7 @@ def einsum() -> Iterator[Any]:
         "ij,jk": [("S", 1), (4, 2)],
         "iji->ji": [("S", 2, "S")],
         "ii": [("S", "S")],
-        "a...B": [("S", 2, 4)],
+        "b...a": [("S", 2, 4)],
         ",i->i": [(), ("S",)],
     }.items():
         yield case("Einsum", *(real(*shape) for shape in shapes), equation=equation)
@@ -226,7 +226,9 @@ def contributed() -> Iterator[Any]:
     yield case(f"{MICROSOFT}.FastGelu", x, vectors[0])
     yield case(f"{MICROSOFT}.FusedMatMul", x, weights(4, 8), transB=1, alpha=0.5)
     yield case(f"{MICROSOFT}.FusedMatMul", real(8), weights(8, 4), transA=1)
-    yield case(f"{MICROSOFT}.FusedMatMul", real(4, "B", 3, "S"), real(4, "B", 3, 5), transA=1, transBatchA=1, transBatchB=1)
+    yield case(
+        f"{MICROSOFT}.FusedMatMul", real(4, "B", 3, "S"), real(4, "B", 3, 5), transA=1, transBatchA=1, transBatchB=1
+    )
     yield case("SimplifiedLayerNormalization", x, vectors[0], results=2, epsilon=0.1)
     yield case(f"{MICROSOFT}.SkipLayerNormalization", x, real("S", 8), vectors[0])
     yield case(f"{MICROSOFT}.SkipLayerNormalization", x, real("B", "S", 8), *vectors, results=4, epsilon=0.1)

@@ -10,10 +10,10 @@
 #include "frontends/api/optimize.hpp"
 #include "frontends/api/program.hpp"
 #include "frontends/formats/graph_file.hpp"
+#include "frontends/formats/onnx/target.hpp"
 #include "rules/check/agreement.hpp"
 #include "rules/check/search.hpp"
 #include "tests/support/property.hpp"
-#include "frontends/formats/onnx/target.hpp"
 
 namespace satura::testing {
 namespace {
@@ -32,6 +32,7 @@ struct ReferenceRun {
   Feeds feeds;
   std::vector<Tensor> outputs;
   bool is_finite = true;  // in every value; if not, a level above `exact` frees whatever follows from that value
+  bool is_normal = true;  // no value is subnormal, which a kernel may take for 0
 };
 
 std::optional<ReferenceRun> reference_run(const Graph& graph, const Feeds& feeds) {
@@ -44,7 +45,10 @@ std::optional<ReferenceRun> reference_run(const Graph& graph, const Feeds& feeds
     return std::nullopt;
   }
   for (const Tensor& value : run.outputs) {
-    for (int64_t i = 0; i < value.size(); ++i) run.is_finite &= std::isfinite(value.number(i));
+    for (int64_t i = 0; i < value.size(); ++i) {
+      run.is_finite &= std::isfinite(value.number(i));
+      run.is_normal &= std::fpclassify(static_cast<float>(value.number(i))) != FP_SUBNORMAL;
+    }
   }
   run.outputs.resize(graph.outputs().size());
   return run;
@@ -117,7 +121,7 @@ class OptimizationTrial {
       }
     }
     stage_ = "the kernels";
-    if (run.is_finite) check_kernels(outputs);
+    if (run.is_finite && run.is_normal) check_kernels(outputs);
   }
 
   void require_agreement(size_t output, const checking::Side& before, const checking::Side& after,

@@ -90,8 +90,8 @@ TEST_CASE("a parameter that starts at zero or one is not folded") {
 TEST_CASE("an operator with no derivative is named, unless no gradient passes through it") {
   const std::string declared = "(input x [1 1 4 4]) (parameter w [1 1 4 4]) ";
   const Graph blocked = sketch(declared + "(output (ReduceSum (CumProd (Mul x w) 3)))");
-  CHECK_THROWS_WITH_AS(with_gradients(blocked, RuleSet::library()), "CumProd has no derivative; a rule file can add one",
-                       Error);
+  CHECK_THROWS_WITH_AS(with_gradients(blocked, RuleSet::library()),
+                       "CumProd has no derivative; a rule file can add one", Error);
   check_gradients(sketch(declared + "(output (ReduceSum (Mul (CumProd x 3) w)))"));
   check_gradients(sketch(declared + "(output (ReduceSum (Swish (LRN (Mul x w) :size 1))))"));
   CHECK_THROWS_AS(with_gradients(sketch(declared + "(output (Mul x w))"), RuleSet::library()), Error);

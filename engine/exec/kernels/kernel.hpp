@@ -2,9 +2,9 @@
 
 #include <functional>
 
+#include "engine/exec/executable.hpp"
 #include "engine/exec/fused/generator.hpp"
 #include "engine/exec/plan/plan.hpp"
-#include "engine/exec/executable.hpp"
 
 // From the steps of a plan to functions that run them.
 namespace satura::exec {

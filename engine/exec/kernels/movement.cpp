@@ -5,9 +5,9 @@
 #include <cstring>
 
 #include "engine/exec/kernels/kernel.hpp"
+#include "engine/exec/staged.hpp"
 #include "engine/ir/arithmetic.hpp"
 #include "engine/ir/error.hpp"
-#include "engine/exec/staged.hpp"
 
 namespace satura::exec {
 namespace {

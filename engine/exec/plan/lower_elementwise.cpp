@@ -11,8 +11,6 @@ namespace {
 
 using OperatorFormula = Term (*)(Terms x, const Use& use);
 
-
-
 Term gelu(Terms x, const Use& use) {
   if (use.attributes.text("approximate") == "tanh") {
     // (1 + tanh(y)) / 2 is sigmoid(2 y).

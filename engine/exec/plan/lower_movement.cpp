@@ -132,23 +132,16 @@ Views lower_pad(PlanBuilder& builder, const Use& use) {
   return {view};
 }
 
-
 }  // namespace
 
 std::span<const LoweringEntry> movement_lowerings() {
   static constexpr LoweringEntry kEntries[] = {
-      {"Transpose", lower_transpose, false},
-      {"Expand", lower_expand, false},
-      {"Index", lower_index, false},
-      {"ConstantOfShape", lower_constant_of_shape, false},
-      {"Dropout", lower_dropout, false},
-      {"Slice", lower_slice, false},
-      {"Split", lower_split, false},
-      {"Concat", lower_concat, false},
-      {"Array", lower_array, false},
-      {"Tile", lower_tile, false},
-      {"Gather", lower_gather, false},
-      {"Pad", lower_pad, false},
+      {"Transpose", lower_transpose, false}, {"Expand", lower_expand, false},
+      {"Index", lower_index, false},         {"ConstantOfShape", lower_constant_of_shape, false},
+      {"Dropout", lower_dropout, false},     {"Slice", lower_slice, false},
+      {"Split", lower_split, false},         {"Concat", lower_concat, false},
+      {"Array", lower_array, false},         {"Tile", lower_tile, false},
+      {"Gather", lower_gather, false},       {"Pad", lower_pad, false},
   };
   return kEntries;
 }

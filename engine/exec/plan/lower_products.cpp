@@ -117,7 +117,9 @@ Views lower_integer_product(PlanBuilder& builder, const Use& use) {
   constexpr int64_t kExactDepth = 256;
   if (use.operands[0].rank() < 2 || use.operands[1].rank() < 2 || use.operands[0].size() == 0) return {};
   const auto centered = [&](size_t index) {
-    const auto as_floats = [&](const View& view) { return builder.copy_of(view, row_major(view.rank()), DType::Float32); };
+    const auto as_floats = [&](const View& view) {
+      return builder.copy_of(view, row_major(view.rank()), DType::Float32);
+    };
     View matrix = as_floats(use.operands[index]);
     if (!use.has(index + 2)) return matrix;
     const View zero = as_floats(use.operands[index + 2]);
@@ -129,9 +131,11 @@ Views lower_integer_product(PlanBuilder& builder, const Use& use) {
   View total;
   for (int64_t first = 0; first < a.shape.back(); first += kExactDepth) {
     const int64_t depth = std::min(kExactDepth, a.shape.back() - first);
-    const View part = matrix_product(builder, sliced(a, a.rank() - 1, first, depth), sliced(b, b.rank() - 2, first, depth), nullptr);
+    const View part =
+        matrix_product(builder, sliced(a, a.rank() - 1, first, depth), sliced(b, b.rank() - 2, first, depth), nullptr);
     const std::array terms = {builder.copy_of(part, row_major(part.rank()), DType::Int32), total};
-    total = total ? lower_integers(builder, {operator_named("Add"), use.attributes, terms, {}, use.results})[0] : terms[0];
+    total =
+        total ? lower_integers(builder, {operator_named("Add"), use.attributes, terms, {}, use.results})[0] : terms[0];
   }
   return {total};
 }
@@ -166,7 +170,8 @@ View packed(PlanBuilder& builder, const View& matrix, size_t batch_rank) {
 }
 
 std::span<const LoweringEntry> product_lowerings() {
-  static constexpr LoweringEntry kEntries[] = {{"MatMul", lower_matmul}, {"Dot", lower_matmul}, {"MatMulInteger", lower_integer_product, false}};
+  static constexpr LoweringEntry kEntries[] = {
+      {"MatMul", lower_matmul}, {"Dot", lower_matmul}, {"MatMulInteger", lower_integer_product, false}};
   return kEntries;
 }
 

@@ -67,8 +67,6 @@ View reduced(PlanBuilder& builder, const View& operand, const Shape& axes, Reduc
   return transposed(x, inverse(order));
 }
 
-
-
 Shape axes_from(size_t first, size_t rank) {
   const Shape all = row_major(rank);
   return {all.begin() + static_cast<int64_t>(first), all.end()};
@@ -79,7 +77,6 @@ Views lower_reduction(PlanBuilder& builder, const Use& use) {
   if (!use.value(1)) return {};
   return {with_shape(builder, reduced(builder, use.operands[0], use.value(1).to_ints(), kReducer, kMean), use.shape())};
 }
-
 
 Views lower_position(PlanBuilder& builder, const Use& use) {
   const View& x = use.operands[0];
@@ -131,11 +128,6 @@ Views lower_layer_norm(PlanBuilder& builder, const Use& use) {
   const auto [mean, factor] = moments(builder, x, axes_from(use.axis(), x.rank()), epsilon);
   return {y, mean, factor};
 }
-
-
-
-
-
 
 }  // namespace
 

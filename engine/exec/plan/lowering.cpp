@@ -38,10 +38,14 @@ Views lower_to_kernels(PlanBuilder& builder, const Use& use) {
 
 std::shared_ptr<const Graph> body_to_run(const Node& node, OperandInfos operands) {
   if (node.op == nullptr || node.op->meaning == nullptr) return nullptr;
-  const bool has_kernel = node.op->family == Family::View || find_lowering(node.op->name) != nullptr || has_formula(node.op->name);
+  const bool has_kernel =
+      node.op->family == Family::View || find_lowering(node.op->name) != nullptr || has_formula(node.op->name);
   // The body of a `real` operator would round too often in a narrow type.
-  const auto is_narrow = [](const Info* info) { return info != nullptr && is_float(info->type.dtype) && size_of(info->type.dtype) < 4; };
-  if (has_kernel || (node.op->meaning->level() != MathLevel::Exact && std::ranges::any_of(operands, is_narrow))) return nullptr;
+  const auto is_narrow = [](const Info* info) {
+    return info != nullptr && is_float(info->type.dtype) && size_of(info->type.dtype) < 4;
+  };
+  if (has_kernel || (node.op->meaning->level() != MathLevel::Exact && std::ranges::any_of(operands, is_narrow)))
+    return nullptr;
   auto body = body_of(node, operands);
   const auto is_sized = [&](const Node& inner) {
     return std::ranges::all_of(inner.results, [&](ValueId id) { return body->type(id).is_static(); });

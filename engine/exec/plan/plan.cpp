@@ -3,17 +3,16 @@
 #include <unordered_map>
 
 #include "engine/exec/plan/lowering.hpp"
-#include "engine/ir/geometry.hpp"
-#include "engine/ir/transform.hpp"
-#include "engine/ir/inlining.hpp"
 #include "engine/ir/dims.hpp"
+#include "engine/ir/geometry.hpp"
+#include "engine/ir/inlining.hpp"
+#include "engine/ir/transform.hpp"
 
 namespace satura::exec {
 namespace {
 
 // A constant expression this large, and much larger than its operands, is computed on each call and not kept.
 constexpr int64_t kHugeConstantBytes = int64_t{64} << 20;
-
 
 // A static type in place of any other, for the estimates.
 Type nominal(const Type& type) {
@@ -40,7 +39,10 @@ class Planner {
   Planner(const Graph& source, const Inlined* opened, const PlanOptions& options)
       : source_(source),
         opened_(opened),
-        graph_(opened != nullptr ? opened->graph : source), live_(live_values(graph_)), builder_(options), views_(graph_.values().size()) {}
+        graph_(opened != nullptr ? opened->graph : source),
+        live_(live_values(graph_)),
+        builder_(options),
+        views_(graph_.values().size()) {}
 
   Plan plan() && {
     for (const auto ids : {graph_.inputs(), graph_.parameters()}) {

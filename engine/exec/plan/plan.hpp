@@ -7,8 +7,8 @@
 #include "engine/exec/estimate.hpp"
 #include "engine/exec/plan/view.hpp"
 #include "engine/exec/simd/simd.hpp"
-#include "engine/ir/strided.hpp"
 #include "engine/ir/meaning.hpp"
+#include "engine/ir/strided.hpp"
 
 // What the executor will do, as plain data. Making a plan reads no weights; both the estimates and the kernels come
 // from it, so they cannot disagree.
@@ -126,9 +126,9 @@ struct Plan {
   std::vector<Step> steps;
   std::vector<BufferId> arguments;
   std::vector<BufferId> outputs;
-  std::set<std::string> refused;  // the operators that cannot run
+  std::set<std::string> refused;                      // the operators that cannot run
   std::set<std::shared_ptr<const Meaning>> meanings;  // of the credited operators
-  std::string unknown_shape;      // the first value whose shape is not static
+  std::string unknown_shape;                          // the first value whose shape is not static
 };
 
 struct PlanOptions {

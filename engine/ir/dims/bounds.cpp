@@ -18,8 +18,8 @@ Bounds widened_if_inexact(Bounds bounds) {
 
 Bounds product_bounds(Bounds a, Bounds b) {
   const auto times = [](double x, double y) { return x == 0 || y == 0 ? 0 : x * y; };
-  const auto [lowest, highest] = std::minmax({times(a.lowest, b.lowest), times(a.lowest, b.highest),
-                                              times(a.highest, b.lowest), times(a.highest, b.highest)});
+  const auto [lowest, highest] = std::minmax(
+      {times(a.lowest, b.lowest), times(a.lowest, b.highest), times(a.highest, b.lowest), times(a.highest, b.highest)});
   return widened_if_inexact({lowest, highest});
 }
 

@@ -44,7 +44,8 @@ std::string atom_text(Dim atom) {
   switch (expression.kind) {
     case Form::Kind::Quotient: return quotient_text(operands[0], operands[1]);
     case Form::Kind::Ramp: return call_text("max", {operands[0], 0});
-    case Form::Kind::Broadcast: return call_text("broadcast", std::vector<Polynomial>(operands.begin(), operands.end()));
+    case Form::Kind::Broadcast:
+      return call_text("broadcast", std::vector<Polynomial>(operands.begin(), operands.end()));
     default: return variable_text(atom);
   }
 }

@@ -1,9 +1,9 @@
 // Arithmetic on two or more broadcast operands.
 #include <utility>
 
-#include "engine/ir/operators/elementwise.hpp"
-#include "engine/ir/dims.hpp"
 #include <numeric>
+#include "engine/ir/dims.hpp"
+#include "engine/ir/operators/elementwise.hpp"
 
 namespace satura::table {
 namespace {
@@ -67,7 +67,6 @@ Operator basic_arithmetic(std::string_view name, Function) {
                  .on_symbols = symbol_arithmetic<Function, kOnSymbols>});
 }
 
-
 template <bool kLargest>
 void keep_extreme(Tensor& result, const Tensor& operand) {
   visit_number(result.dtype(), [&]<class T>(T) {
@@ -122,8 +121,6 @@ void evaluate_pow(const Attributes&, Operands operands, Results results) {
     });
   });
 }
-
-
 
 void infer_clip(OperandInfos operands, Resolved& use) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();

@@ -68,7 +68,8 @@ void evaluate_fourier(const Attributes& attributes, Operands operands, Results r
   const int64_t length = inverse ? to.length : operand_at(operands, 1) ? operands[1].to_ints()[0] : from.length;
   Signal roots;
   for (int64_t i = 0; i < length; ++i) {
-    roots.push_back(std::polar(1.0, (inverse ? 2 : -2) * std::numbers::pi * static_cast<double>(i) / static_cast<double>(length)));
+    roots.push_back(
+        std::polar(1.0, (inverse ? 2 : -2) * std::numbers::pi * static_cast<double>(i) / static_cast<double>(length)));
   }
   for (int64_t line = 0; line < from.outer * from.inner; ++line) {
     Signal signal(length);

@@ -1,7 +1,7 @@
 // Operators that put tensors together along an axis, and their inverses.
+#include "engine/ir/dims.hpp"
 #include "engine/ir/limits.hpp"
 #include "engine/ir/operators/support.hpp"
-#include "engine/ir/dims.hpp"
 
 namespace satura::table {
 namespace {
@@ -48,10 +48,12 @@ void infer_concat(OperandInfos operands, Resolved& use) {
   const auto parts = fitting_parts(operands, use.attributes.integer("axis"));
   for (const Info* operand : operands) {  // leaving out one with a length along the axis changes the result
     const bool skipped = parts.size() < operands.size() && std::ranges::count(parts, operand) == 0;
-    use.disputed |= skipped && (*shape_of(operand))[normal_axis(use.attributes.integer("axis"), shape_of(operand)->size())] != 0;
+    use.disputed |=
+        skipped && (*shape_of(operand))[normal_axis(use.attributes.integer("axis"), shape_of(operand)->size())] != 0;
   }
   Type& type = use.results[0].type;
-  type = {common_type(operands, Types::Any), shared_shape({parts.data(), parts.size()}, use.attributes.integer("axis"))};
+  type = {common_type(operands, Types::Any),
+          shared_shape({parts.data(), parts.size()}, use.attributes.integer("axis"))};
   if (!type.shape) return;
   const size_t axis = normalize_axis(use, type.shape->size());
   Dim length = 0;

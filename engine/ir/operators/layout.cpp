@@ -5,7 +5,6 @@
 namespace satura::table {
 namespace {
 
-
 void infer_transpose(OperandInfos operands, Resolved& use) {
   use.results[0].type.dtype = operands[0]->type.dtype;
   const Shape* from = shape_of(operands[0]);
@@ -66,12 +65,6 @@ void evaluate_tile(const Attributes&, Operands operands, Results results) {
   }
   copy_block(block, operands[0], source, results[0]);
 }
-
-
-
-
-
-
 
 }  // namespace
 

@@ -1,8 +1,8 @@
 // Comparisons, logic and selection.
 #include <functional>
 
-#include "engine/ir/operators/elementwise.hpp"
 #include "engine/ir/dims.hpp"
+#include "engine/ir/operators/elementwise.hpp"
 
 namespace satura::table {
 namespace {

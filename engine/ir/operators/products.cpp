@@ -50,11 +50,6 @@ void infer_dot(OperandInfos operands, Resolved& use) {
   use.results[0].type.shape.emplace();
 }
 
-
-
-
-
-
 }  // namespace
 
 std::vector<Operator> product_operators() {

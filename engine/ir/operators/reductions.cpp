@@ -2,9 +2,9 @@
 #include <numeric>
 
 #include "engine/ir/arithmetic.hpp"
+#include "engine/ir/dims.hpp"
 #include "engine/ir/limits.hpp"
 #include "engine/ir/operators/support.hpp"
-#include "engine/ir/dims.hpp"
 #include "engine/ir/symbolic.hpp"
 
 namespace satura::table {
@@ -105,9 +105,7 @@ Wide<T> sum_of(std::span<const T> row) {
   return std::accumulate(row.begin(), row.end(), row.empty() ? Wide<T>{0} : -Wide<T>{0});
 }
 
-constexpr auto kSum = []<class T>(std::span<const T> row) {
-  return static_cast<T>(sum_of(row));
-};
+constexpr auto kSum = []<class T>(std::span<const T> row) { return static_cast<T>(sum_of(row)); };
 
 constexpr auto kMean = []<class T>(std::span<const T> row) {
   const auto total = sum_of(row);
@@ -120,10 +118,6 @@ constexpr auto kMean = []<class T>(std::span<const T> row) {
   }
 };
 
-
-
-
-
 constexpr auto kProduct = []<class T>(std::span<const T> row) {
   return static_cast<T>(std::accumulate(row.begin(), row.end(), Wide<T>{1}, std::multiplies<Wide<T>>()));
 };
@@ -135,7 +129,6 @@ constexpr auto kLargest = []<class T>(std::span<const T> row) {
 constexpr auto kSmallest = []<class T>(std::span<const T> row) {
   return std::accumulate(row.begin(), row.end(), arithmetic::convert<T>(HUGE_VAL), arithmetic::minimum<T>);
 };
-
 
 template <class Function>
 void evaluate_reduce(const Attributes&, Operands operands, Results results) {
@@ -174,9 +167,6 @@ Operator extreme_reduction(std::string_view name) {
   op.accepts = any_stored_type;
   return op;
 }
-
-
-
 
 void infer_position(OperandInfos operands, Resolved& use) {
   require_type(operands[0]->type.dtype, Types::Number, "an operand");

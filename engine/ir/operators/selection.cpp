@@ -119,7 +119,8 @@ Tensor unsuppressed_boxes(OperandInfos operands, bool centered) {
     const float* boxes = operands[0]->value.values<float>().data() + row / classes * count * 4;
     std::vector<int64_t> candidates;
     for (int64_t i = 0; i < count; ++i) {
-      if (operand_at(operands, 4) != nullptr ? score[i] > setting(4, 0) : !std::isnan(score[i])) candidates.push_back(i);
+      if (operand_at(operands, 4) != nullptr ? score[i] > setting(4, 0) : !std::isnan(score[i]))
+        candidates.push_back(i);
     }
     std::ranges::stable_sort(candidates, [&](int64_t i, int64_t j) { return score[i] > score[j]; });
     std::vector<Box> kept;
@@ -127,7 +128,8 @@ Tensor unsuppressed_boxes(OperandInfos operands, bool centered) {
       if (static_cast<double>(kept.size()) >= setting(2, 0)) break;
       const Box box = box_at(boxes + 4 * candidate, centered);
       const double most = setting(3, 0);
-      if (std::ranges::any_of(kept, [&](const Box& other) { return intersection_over_union(box, other) > most; })) continue;
+      if (std::ranges::any_of(kept, [&](const Box& other) { return intersection_over_union(box, other) > most; }))
+        continue;
       kept.push_back(box);
       selected.insert(selected.end(), {row / classes, row % classes, candidate});
     }
@@ -146,7 +148,8 @@ void infer_suppression(OperandInfos operands, Resolved& use) {
   for (const Info* setting : operands.subspan(2)) require_single(setting, "its limit and each threshold");
   const bool centered = normalize_flag(use, "center_point_box");
   const bool known = std::ranges::all_of(operands, [](const Info* info) { return info == nullptr || info->value; });
-  use.results[0] = known ? info_of(unsuppressed_boxes(operands, centered)) : Info{{DType::Int64, Shape{kUnknownDim, 3}}};
+  use.results[0] =
+      known ? info_of(unsuppressed_boxes(operands, centered)) : Info{{DType::Int64, Shape{kUnknownDim, 3}}};
 }
 
 void evaluated_already(const Attributes&, Operands, Results) {}

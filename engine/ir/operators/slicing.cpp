@@ -1,9 +1,9 @@
 // Slice and Pad, which move the borders of a tensor.
 #include <array>
 
+#include "engine/ir/dims.hpp"
 #include "engine/ir/limits.hpp"
 #include "engine/ir/operators/support.hpp"
-#include "engine/ir/dims.hpp"
 
 namespace satura::table {
 namespace {
@@ -28,7 +28,8 @@ Dim clamped_bound(Dim bound, Dim size, Dim least) {
 // The size that a cut leaves where the size or a bound is symbolic.
 Dim symbolic_cut_size(Dim size, const Cut& cut) {
   if (is_symbol(cut.step)) return kUnknownDim;
-  if (cut.step < 0) return cut.step == -1 && cut.start == -1 && clamped_bound(cut.end, size, -1) == -1 ? size : kUnknownDim;
+  if (cut.step < 0)
+    return cut.step == -1 && cut.start == -1 && clamped_bound(cut.end, size, -1) == -1 ? size : kUnknownDim;
   const Dim length = dims::subtract(clamped_bound(cut.end, size, 0), clamped_bound(cut.start, size, 0));
   return dims::ceil_divide(dims::max(length, 0), cut.step);
 }
@@ -88,7 +89,8 @@ void infer_slice(OperandInfos operands, Resolved& use) {
       cut = tight_cut(shape[axis], range);
       shape[axis] = range.count;
     } else {
-      const bool false_symbol = (operands[1]->value && is_symbol(cut.start)) || (operands[2]->value && is_symbol(cut.end));
+      const bool false_symbol =
+          (operands[1]->value && is_symbol(cut.start)) || (operands[2]->value && is_symbol(cut.end));
       shape[axis] = false_symbol ? kUnknownDim : symbolic_cut_size(shape[axis], cut);
     }
     const std::array entries{cut.start, cut.end, axis, cut.step};

@@ -1,9 +1,9 @@
 // Operators that make a tensor from attributes, shapes or a few numbers.
 #include "engine/ir/arithmetic.hpp"
+#include "engine/ir/dims.hpp"
 #include "engine/ir/limits.hpp"
 #include "engine/ir/operators/support.hpp"
 #include "engine/ir/symbolic.hpp"
-#include "engine/ir/dims.hpp"
 
 namespace satura::table {
 namespace {
@@ -65,8 +65,6 @@ void infer_shape(OperandInfos operands, Resolved& use) {
 void evaluate_shape(const Attributes& attributes, Operands operands, Results results) {
   convert_elements(Tensor::ints(chosen_dims(attributes, operands[0].shape())), results[0]);
 }
-
-
 
 double range_length(const Tensor& start, const Tensor& limit, const Tensor& delta) {
   if (delta.number(0) == 0) misuse("needs a delta other than 0");

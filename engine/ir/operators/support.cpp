@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "engine/ir/limits.hpp"
 #include "engine/ir/dims.hpp"
+#include "engine/ir/limits.hpp"
 
 namespace satura::table {
 namespace {

@@ -6,8 +6,6 @@
 namespace satura::table {
 namespace {
 
-
-
 template <class T, class Function>
 void map_each(const Tensor& operand, Tensor& result, Function function) {
   std::ranges::transform(operand.values<T>(), result.mutable_values<decltype(function(T{}))>().begin(), function);
@@ -47,10 +45,6 @@ T sign_of(T x) {
   return x == 0 ? T{0} : static_cast<T>(x > 0 ? 1 : -1);
 }
 
-
-
-
-
 void infer_float_test(OperandInfos operands, Resolved& use) {
   // ONNX also allows the float8 types here, which DType does not list.
   if (size_of(operands[0]->type.dtype) != 0) require_type(operands[0]->type.dtype, Types::Float, "an operand");
@@ -69,9 +63,6 @@ void evaluate_is_inf(const Attributes& attributes, Operands operands, Results re
     map_each<T>(operands[0], results[0], [&](T x) { return std::isinf(x) && (x < 0 ? negative : positive); });
   });
 }
-
-
-
 
 void infer_cast(OperandInfos operands, Resolved& use) {
   const DType to = dtype_attribute(use.attributes, "to");
@@ -130,7 +121,8 @@ std::vector<Operator> unary_operators() {
        .since = 10},
       {.name = "Cast",
        .family = Family::Elementwise,
-       .attributes = {required("to", AttributeKind::Int), with_default("saturate", 1), omissible("round_mode", AttributeKind::String)},
+       .attributes = {required("to", AttributeKind::Int), with_default("saturate", 1),
+                      omissible("round_mode", AttributeKind::String)},
        .infer = infer_cast,
        .evaluate = evaluate_copy,
        .work = fixed_work<1>,

@@ -1,6 +1,6 @@
 // Operators that keep the elements in their order.
-#include "engine/ir/operators/support.hpp"
 #include "engine/ir/dims.hpp"
+#include "engine/ir/operators/support.hpp"
 
 namespace satura::table {
 namespace {
@@ -12,8 +12,6 @@ Operator view(Operator op) {
   op.copied_operands = 1;
   return op;
 }
-
-
 
 // The size that -1 stands for, beside the sizes `others`; nothing if there can be none.
 std::optional<Dim> remaining_dim(const Shape& from, const Shape& others) {
@@ -76,7 +74,6 @@ void infer_reshape(OperandInfos operands, Resolved& use) {
   set_operand(operands, use, 1, Tensor::ints(shape));
   use.attributes.set("allowzero", int64_t{contains(shape, 0)});
 }
-
 
 // Without an operand, the axes of size 1, which a symbolic dimension leaves open.
 std::optional<Shape> squeezed_axes(const Shape& shape, const Info* operand) {

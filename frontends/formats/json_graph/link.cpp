@@ -2,18 +2,20 @@
 
 #include <algorithm>
 
+#include "engine/ir/control_flow.hpp"
+#include "frontends/formats/files.hpp"
 #include "frontends/formats/json_graph/draft.hpp"
 #include "frontends/formats/json_graph/values.hpp"
 #include "frontends/formats/node_order.hpp"
-#include "engine/ir/control_flow.hpp"
-#include "rules/rule_set.hpp"
 #include "frontends/formats/onnx/model.hpp"
-#include "frontends/formats/files.hpp"
+#include "rules/rule_set.hpp"
 
 namespace satura {
 namespace {
 
-DType own_type_at(const Operator* op, size_t index) { return op != nullptr ? own_operand_type(*op, index) : DType::Unknown; }
+DType own_type_at(const Operator* op, size_t index) {
+  return op != nullptr ? own_operand_type(*op, index) : DType::Unknown;
+}
 
 class Linker {
  public:
@@ -126,7 +128,8 @@ class Linker {
   std::shared_ptr<const Meaning> control_flow_for(const GraphDraft::Details& details, ControlFlow::Kind kind) const {
     std::vector<Graph> bodies;
     for (const GraphDraft& body : details.bodies) {
-      bodies.push_back(at_place(fmt::format("bodies[{}]", bodies.size()), [&] { return Linker(body, graph_.operators, graph_.origin).link(); }));
+      bodies.push_back(at_place(fmt::format("bodies[{}]", bodies.size()),
+                                [&] { return Linker(body, graph_.operators, graph_.origin).link(); }));
     }
     return ControlFlow::make(kind, std::move(bodies), details.captured);
   }
@@ -142,8 +145,9 @@ class Linker {
     if (!function && graph_.origin) function = find_local_function(graph_, details.op, details.attributes);
     if (function) return function;
     const std::string advice = suggestion(details.op, graph_.operators.names());
-    throw Error(fmt::format("unknown operator \"{:.80}\"{}", details.op,
-                            advice.empty() ? "; declare it in a rule file, or add \"opaque\": true to pass it through" : advice));
+    throw Error(fmt::format(
+        "unknown operator \"{:.80}\"{}", details.op,
+        advice.empty() ? "; declare it in a rule file, or add \"opaque\": true to pass it through" : advice));
   }
 
   ValueIds results_of(GraphDraft::Node node) {

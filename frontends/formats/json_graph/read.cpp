@@ -15,8 +15,8 @@ namespace {
 
 // The parts of a graph. Those up to Outputs are lists, and are read an element at a time.
 enum class Section : uint8_t { Operators, Inputs, Constants, Parameters, Nodes, Outputs, Version, Onnx, Comment };
-constexpr std::string_view kSectionKeys[] = {"operators", "inputs",  "constants", "parameters", "nodes",
-                                             "outputs", "version",   "onnx"};
+constexpr std::string_view kSectionKeys[] = {"operators", "inputs",  "constants", "parameters",
+                                             "nodes",     "outputs", "version",   "onnx"};
 
 // Adds the elements of each section to a draft.
 class Drafter {
@@ -70,8 +70,9 @@ class Drafter {
   }
 
   void add_node(JsonValue record) {
-    const auto [name, op, inputs, attrs, outputs, side_effect, opaque, domain, types, captures, onnx, bodies, captured] = record.fields(
-        {"name", "op", "inputs", "attrs", "outputs", "side_effect", "opaque", "domain", "types", "captures", "onnx", "bodies", "captured"});
+    const auto [name, op, inputs, attrs, outputs, side_effect, opaque, domain, types, captures, onnx, bodies,
+                captured] = record.fields({"name", "op", "inputs", "attrs", "outputs", "side_effect", "opaque",
+                                           "domain", "types", "captures", "onnx", "bodies", "captured"});
     GraphDraft::Node node = with_mentions(inputs, name, outputs);
     node.side_effect = side_effect && side_effect.boolean();
     GraphDraft::Details details;
@@ -93,7 +94,8 @@ class Drafter {
       if (captured) details.captured = captured.integer();
       if (attrs) details.attributes = json_attributes(attrs, node.op, folder_);
     }
-    if ((bodies || captured) && details.op.empty()) throw Error(R"("bodies" and "captured" are only for If, Loop and Scan)");
+    if ((bodies || captured) && details.op.empty())
+      throw Error(R"("bodies" and "captured" are only for If, Loop and Scan)");
     if (node.op == nullptr || !details.attributes.empty()) {
       node.details = draft_.details.size();
       draft_.details.push_back(std::move(details));

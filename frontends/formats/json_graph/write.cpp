@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include "engine/ir/control_flow.hpp"
 #include "frontends/formats/base64.hpp"
 #include "frontends/formats/graph_file.hpp"
 #include "frontends/formats/json.hpp"
@@ -14,7 +15,6 @@
 #include "frontends/formats/npy.hpp"
 #include "frontends/formats/stored_tensor.hpp"
 #include "frontends/formats/value_names.hpp"
-#include "engine/ir/control_flow.hpp"
 
 namespace satura {
 namespace {
@@ -72,7 +72,8 @@ class JsonGraphWriter {
     for (const Output& alias : names_.aliases()) write_alias(alias);
     end_section();
     text_ += fmt::format(",\n{}\"outputs\": ", indent_);
-    write_list(graph_.outputs(), [&](const Output& output) { write_string(depth_ == 0 ? output.name : names_[output.value]); });
+    write_list(graph_.outputs(),
+               [&](const Output& output) { write_string(depth_ == 0 ? output.name : names_[output.value]); });
     if (depth_ > 0) return std::move(text_ += "}");
     if (graph_.origin) {
       text_ += fmt::format(",\n  \"onnx\": {{\"opset\": {}, \"model\": \"{}\"}}", graph_.origin->opset,

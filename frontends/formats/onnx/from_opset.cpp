@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/ir/meaning.hpp"
 #include "frontends/formats/onnx/opsets.hpp"
 #include "frontends/formats/onnx/protos.hpp"
-#include "engine/ir/meaning.hpp"
 #include "frontends/formats/onnx/target.hpp"
 
 namespace satura {
@@ -95,11 +95,13 @@ std::shared_ptr<const Graph> as_plain_operator(const Graph& graph, const Spellin
   if (use.op->meaning == nullptr || !use.op->domain.empty() || use.op->name == use.op->op_type()) return nullptr;
   const auto infos = graph.operand_infos(use.operands);
   const OperandInfos operands(infos.data(), infos.size());
-  auto body = use.op->meaning->body(resolve(*use.op, use.attributes, operands, use.result_count).attributes, operands, use.result_count);
+  auto body = use.op->meaning->body(resolve(*use.op, use.attributes, operands, use.result_count).attributes, operands,
+                                    use.result_count);
   if (!body || body->nodes().size() != 1 || !body->nodes()[0].is(use.op->op_type())) return nullptr;
   const Node& node = body->nodes()[0];
   const auto inner = body->operand_infos(node.operands);
-  return can_spell(*node.op, node.attributes, {inner.data(), inner.size()}, node.results.size(), opset) ? body : nullptr;
+  return can_spell(*node.op, node.attributes, {inner.data(), inner.size()}, node.results.size(), opset) ? body
+                                                                                                        : nullptr;
 }
 
 }  // namespace

@@ -18,12 +18,14 @@ std::vector<std::string> unknown_texts(const google::protobuf::UnknownFieldSet& 
   std::vector<std::string> texts;
   for (int i = 0; i < fields.field_count(); ++i) {
     const auto& field = fields.field(i);
-    if (field.number() == number && field.type() == field.TYPE_LENGTH_DELIMITED) texts.push_back(field.length_delimited());
+    if (field.number() == number && field.type() == field.TYPE_LENGTH_DELIMITED)
+      texts.push_back(field.length_delimited());
   }
   return texts;
 }
 
-std::string qualified_name(const std::string& domain, const std::string& name, const std::vector<std::string>& overload) {
+std::string qualified_name(const std::string& domain, const std::string& name,
+                           const std::vector<std::string>& overload) {
   const bool plain = overload.empty() || overload.back().empty();
   return fmt::format("{}.{}{}", domain, name, plain ? "" : ":" + overload.back());
 }
@@ -44,7 +46,10 @@ class LocalFunction : public Meaning {
  public:
   // A function does not state the kinds of its attributes, so `kinds` has those of its calls.
   LocalFunction(onnx::FunctionProto proto, Vocabulary vocabulary, std::map<std::string, AttributeKind> kinds)
-      : proto_(std::move(proto)), name_(function_name(proto_)), vocabulary_(std::move(vocabulary)), kinds_(std::move(kinds)) {
+      : proto_(std::move(proto)),
+        name_(function_name(proto_)),
+        vocabulary_(std::move(vocabulary)),
+        kinds_(std::move(kinds)) {
     entry.name = name_;
     entry.domain = proto_.domain();
     entry.min_operands = 0;
@@ -66,7 +71,8 @@ class LocalFunction : public Meaning {
     for (int i = node.attribute_size(); i-- > 0;) {
       onnx::AttributeProto& attribute = *node.mutable_attribute(i);
       if (attribute.ref_attr_name().empty()) continue;
-      const auto given = std::ranges::find(call.attribute(), attribute.ref_attr_name(), [](const auto& own) { return own.name(); });
+      const auto given =
+          std::ranges::find(call.attribute(), attribute.ref_attr_name(), [](const auto& own) { return own.name(); });
       const std::string name = attribute.name();
       if (given == call.attribute().end()) {
         node.mutable_attribute()->DeleteSubrange(i, 1);
@@ -76,7 +82,8 @@ class LocalFunction : public Meaning {
     }
   }
 
-  std::optional<Graph> make_body(const Attributes& attributes, OperandInfos operands, size_t result_count) const override {
+  std::optional<Graph> make_body(const Attributes& attributes, OperandInfos operands,
+                                 size_t result_count) const override {
     onnx::NodeProto call;
     add_attributes(call, attributes, entry);
     call.MergeFrom(defaults_);
@@ -95,7 +102,8 @@ class LocalFunction : public Meaning {
       for_each_node_within(node, [&](onnx::NodeProto& inner) { instantiate(inner, call, omitted); });
     }
     add_onnx_nodes(graph, proto, scope, vocabulary_);
-    for (int i = 0; std::cmp_less(i, result_count); ++i) graph.add_output(proto_.output(i), scope.find(proto_.output(i)));
+    for (int i = 0; std::cmp_less(i, result_count); ++i)
+      graph.add_output(proto_.output(i), scope.find(proto_.output(i)));
     return graph;
   }
 
@@ -114,7 +122,8 @@ class FunctionLinker {
       const bool is_built_in = OperatorSet().find(function.domain(), function.name(), kNewestOpset) != nullptr;
       if (!is_built_in && !is_standard_domain(function.domain())) entries_[function_name(function)].proto = &function;
     }
-    for (onnx::FunctionProto& function : *model.mutable_functions()) note_kinds(*function.mutable_node(), function_name(function));
+    for (onnx::FunctionProto& function : *model.mutable_functions())
+      note_kinds(*function.mutable_node(), function_name(function));
     if (!entries_.empty()) note_kinds(*model.mutable_graph()->mutable_node(), "");
   }
 
@@ -184,7 +193,8 @@ std::string function_name(const onnx::NodeProto& call) {
 }
 
 std::string function_name(const onnx::FunctionProto& function) {
-  return qualified_name(function.domain(), function.name(), unknown_texts(function.unknown_fields(), kFunctionOverloadField));
+  return qualified_name(function.domain(), function.name(),
+                        unknown_texts(function.unknown_fields(), kFunctionOverloadField));
 }
 
 Vocabulary model_vocabulary(onnx::ModelProto& model, OpsetImports imports, OperatorSet declared) {
@@ -194,7 +204,8 @@ Vocabulary model_vocabulary(onnx::ModelProto& model, OpsetImports imports, Opera
 
 bool is_local_function(const Operator& op) { return dynamic_cast<const LocalFunction*>(op.meaning) != nullptr; }
 
-std::shared_ptr<const Meaning> find_local_function(const Graph& graph, std::string_view name, const Attributes& attributes) {
+std::shared_ptr<const Meaning> find_local_function(const Graph& graph, std::string_view name,
+                                                   const Attributes& attributes) {
   onnx::ModelProto model = OriginIndex(graph.origin.get()).frame();
   const auto function = std::ranges::find(model.functions(), name, [](const auto& own) { return function_name(own); });
   if (function == model.functions().end()) return nullptr;

@@ -16,7 +16,8 @@ bool is_listed(std::string_view name, std::string_view names) {
 }
 
 // These had another form before, which nothing converts. An operator says itself in which opset it came.
-constexpr std::pair<int64_t, std::string_view> kFirstConvertedOpsets[] = {{2, "Pad Split"}, {4, "Concat"}, {6, "Cast Tile"}};
+constexpr std::pair<int64_t, std::string_view> kFirstConvertedOpsets[] = {
+    {2, "Pad Split"}, {4, "Concat"}, {6, "Cast Tile"}};
 
 constexpr std::string_view kKnownInFull =
     "Abs Add And ArgMax ArgMin AveragePool BatchNormalization Bernoulli Cast CastLike Ceil Clip Concat ConstantOfShape "
@@ -149,7 +150,6 @@ std::string_view history_name(std::string_view op) {
 
 }  // namespace
 
-
 bool is_in_opset(const Operator& op, int64_t opset) {
   if (opset < op.since || opset >= op.until) return false;
   return std::ranges::none_of(kFirstConvertedOpsets,
@@ -189,7 +189,9 @@ int64_t type_since(std::string_view op, size_t index, DType dtype) {
   return since;
 }
 
-bool flattens_from_axis(std::string_view op, int64_t opset) { return opset < 13 && is_listed(op, "Hardmax LogSoftmax Softmax"); }
+bool flattens_from_axis(std::string_view op, int64_t opset) {
+  return opset < 13 && is_listed(op, "Hardmax LogSoftmax Softmax");
+}
 
 bool has_broadcast_attribute(std::string_view op, int64_t opset) {
   return opset < 7 && is_listed(op, "Add And Div Equal Greater Less Mul Or Pow Sub Xor");

@@ -8,6 +8,7 @@
 #include "engine/ir/limits.hpp"
 #include "frontends/formats/graph_file.hpp"
 #include "frontends/formats/node_order.hpp"
+#include "frontends/formats/onnx/functions.hpp"
 #include "frontends/formats/onnx/model.hpp"
 #include "frontends/formats/onnx/opsets.hpp"
 #include "frontends/formats/onnx/origin.hpp"
@@ -15,7 +16,6 @@
 #include "frontends/formats/onnx/storage.hpp"
 #include "frontends/formats/onnx/subgraphs.hpp"
 #include "frontends/formats/stored_tensor.hpp"
-#include "frontends/formats/onnx/functions.hpp"
 
 namespace satura {
 namespace {
@@ -38,8 +38,7 @@ OpsetImports imports_of(const onnx::ModelProto& model) {
 
 class OnnxReader {
  public:
-  OnnxReader(onnx::ModelProto& model, const OperatorSet& operators)
-      : model_(model), imports_(imports_of(model)) {
+  OnnxReader(onnx::ModelProto& model, const OperatorSet& operators) : model_(model), imports_(imports_of(model)) {
     graph_.operators = operators;
   }
 

@@ -33,13 +33,16 @@ bool has_newer_fields(const onnx::NodeProto& node) {
 
 // At opset 8 every operand of a Scan has a first axis for the batch. This is a Scan over that, around the plain one.
 std::shared_ptr<const ControlFlow> scan_over_batch(const ControlFlow& plain, Attributes& attributes) {
-  if (const Attribute* directions = attributes.find("directions")) attributes.set("scan_input_directions", Attribute(*directions));
+  if (const Attribute* directions = attributes.find("directions"))
+    attributes.set("scan_input_directions", Attribute(*directions));
   attributes.erase("directions");
   const Graph& step = plain.bodies()[0];
   Graph body;
   ValueIds operands;
-  for (const ValueId input : step.inputs()) operands.push_back(body.add_input(step[input].name, {step.type(input).dtype}));
-  for (const ValueId result : body.add_node(plain.entry, operands, attributes, plain.entry.max_results)) body.add_output("", result);
+  for (const ValueId input : step.inputs())
+    operands.push_back(body.add_input(step[input].name, {step.type(input).dtype}));
+  for (const ValueId result : body.add_node(plain.entry, operands, attributes, plain.entry.max_results))
+    body.add_output("", result);
   attributes = {{"num_scan_inputs", static_cast<int64_t>(plain.first_capture())}};
   return ControlFlow::make(ControlFlow::Kind::Scan, {std::move(body)}, plain.captures());
 }
@@ -74,7 +77,8 @@ class NodeReader {
         if (can_hold(weight)) {
           Tensor value = take_tensor(weight);
           const ValueId earlier = scope[name].value;
-          if (earlier == kNoValue || graph_[earlier].info.value != value) scope.define(name, graph_.add_constant(std::move(value), name));
+          if (earlier == kNoValue || graph_[earlier].info.value != value)
+            scope.define(name, graph_.add_constant(std::move(value), name));
           return;
         }
         onnx::AttributeProto holder;
@@ -184,8 +188,9 @@ class NodeReader {
     const auto import = vocabulary_.imports.find(domain);
     const int64_t opset = import != vocabulary_.imports.end() ? import->second : 1;
     const auto function = vocabulary_.functions.find(function_name(node));
-    const Operator* op = function != vocabulary_.functions.end() ? &function->second->entry
-                                                                  : vocabulary_.declared.find(domain, node.op_type(), opset);
+    const Operator* op = function != vocabulary_.functions.end()
+                             ? &function->second->entry
+                             : vocabulary_.declared.find(domain, node.op_type(), opset);
     if (op == nullptr) return std::nullopt;
     std::optional<Attributes> attributes = attributes_of(node, *op);
     if (!attributes) return std::nullopt;
@@ -203,7 +208,8 @@ class NodeReader {
   }
 
   // Nothing if it holds what we cannot write back from a Graph: an unknown operator, or a value that is no tensor.
-  std::optional<Graph> body_from(onnx::GraphProto proto, std::span<const std::string> captures, OnnxScope& outer) const {
+  std::optional<Graph> body_from(onnx::GraphProto proto, std::span<const std::string> captures,
+                                 OnnxScope& outer) const {
     Graph body;
     OnnxScope scope(proto, nullptr);
     for (const auto& input : proto.input()) {
@@ -216,7 +222,8 @@ class NodeReader {
     std::set<std::string> defined;
     for_each_definition(proto, [&](const std::string& name) { defined.insert(name); });
     for (const std::string& name : captures) {
-      const ValueId value = body.add_input(fmt::format("{}@{}", name, body.inputs().size()), {graph_.type(outer.find(name)).dtype});
+      const ValueId value =
+          body.add_input(fmt::format("{}@{}", name, body.inputs().size()), {graph_.type(outer.find(name)).dtype});
       if (!defined.contains(name)) scope.define(name, value);
     }
     NodeReader(body, vocabulary_).add_body(proto, scope);
@@ -225,7 +232,8 @@ class NodeReader {
     return is_known ? std::optional(std::move(body)) : std::nullopt;
   }
 
-  std::optional<ValueIds> add_control_flow(onnx::NodeProto& node, ValueIds operands, OnnxScope& scope, std::string& refusal) {
+  std::optional<ValueIds> add_control_flow(onnx::NodeProto& node, ValueIds operands, OnnxScope& scope,
+                                           std::string& refusal) {
     using enum ControlFlow::Kind;
     const std::string& name = node.op_type();
     if (name != "If" && name != "Loop" && name != "Scan") return std::nullopt;
@@ -251,7 +259,8 @@ class NodeReader {
       if (!attributes || std::cmp_greater(node.output_size(), flow->entry.max_results)) return std::nullopt;
       const auto infos = graph_.operand_infos(operands);
       const Resolved use = resolve(flow->entry, *attributes, {infos.data(), infos.size()}, flow->entry.max_results);
-      if (!std::ranges::all_of(use.results, [](const Info& result) { return is_stored(result.type.dtype); })) return std::nullopt;
+      if (!std::ranges::all_of(use.results, [](const Info& result) { return is_stored(result.type.dtype); }))
+        return std::nullopt;
       return graph_.add_node(flow->entry, std::move(operands), *attributes, flow->entry.max_results);
     } catch (const Error& error) {
       refusal = error.what();

@@ -101,7 +101,8 @@ class ExternalStore {
     constexpr size_t kSmallest = 1024;
     constexpr size_t kPage = 4096;  // runtimes map a large tensor into memory if it starts on one
     static constexpr char kZeros[kPage] = {};
-    const bool may_be_sizes = tensor.data_type() == onnx::TensorProto::INT64 && tensor.dims_size() == 1 && bytes.size() < (size_t{1} << 20);
+    const bool may_be_sizes =
+        tensor.data_type() == onnx::TensorProto::INT64 && tensor.dims_size() == 1 && bytes.size() < (size_t{1} << 20);
     if (bytes.size() < kSmallest || may_be_sizes) return false;
     const size_t alignment = bytes.size() >= 16 * kPage ? kPage : 64;
     size_ += pieces_.emplace_back(kZeros, (alignment - size_ % alignment) % alignment).size();

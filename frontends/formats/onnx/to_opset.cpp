@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "frontends/formats/onnx/opsets.hpp"
 #include "engine/ir/control_flow.hpp"
+#include "frontends/formats/onnx/opsets.hpp"
 
 namespace satura {
 namespace {

@@ -4,16 +4,16 @@
 #include <set>
 #include <unordered_set>
 
+#include "engine/ir/control_flow.hpp"
 #include "engine/ir/limits.hpp"
+#include "engine/ir/transform.hpp"
 #include "frontends/formats/graph_file.hpp"
+#include "frontends/formats/onnx/functions.hpp"
 #include "frontends/formats/onnx/model.hpp"
 #include "frontends/formats/onnx/opsets.hpp"
 #include "frontends/formats/onnx/subgraphs.hpp"
 #include "frontends/formats/onnx/weights.hpp"
 #include "frontends/formats/onnx/write_nodes.hpp"
-#include "frontends/formats/onnx/functions.hpp"
-#include "engine/ir/control_flow.hpp"
-#include "engine/ir/transform.hpp"
 
 namespace satura {
 namespace {
@@ -43,7 +43,9 @@ size_t count_present(const Names& names) {
 bool any_node(const Graph& graph, const std::function<bool(const Graph&, const Node&)>& holds) {
   return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
     const ControlFlow* flow = control_flow_of(node.op);
-    return flow == nullptr ? holds(graph, node) : std::ranges::any_of(flow->bodies(), [&](const Graph& body) { return any_node(body, holds); });
+    return flow == nullptr
+               ? holds(graph, node)
+               : std::ranges::any_of(flow->bodies(), [&](const Graph& body) { return any_node(body, holds); });
   });
 }
 
@@ -181,7 +183,8 @@ class OnnxWriter {
     if (earlier != nullptr && earlier->op_type() == node.op->op_type()) proto = *earlier;
     proto.clear_domain();
     const auto constant = [&](const Tensor& tensor) { return weights_.constant(tensor); };
-    nodes_.fill(proto, graph_, node, {[&](ValueId id) { return name_of(id); }, constant, [&] { return names_.fresh("t"); }, constant});
+    nodes_.fill(proto, graph_, node,
+                {[&](ValueId id) { return name_of(id); }, constant, [&] { return names_.fresh("t"); }, constant});
     for (const ValueId result : node.results) declare_result(result, graph_[result].name, !node.op->domain.empty());
     append(std::move(proto));
   }
@@ -320,7 +323,8 @@ SplitModel model_of(const Graph& graph) {
         const auto infos = own.operand_infos(node.operands);
         return !can_spell(*node.op, node.attributes, {infos.data(), infos.size()}, node.results.size(), imports);
       };
-      if (is_bound || opset == kNewestOpset || !any_node(spelled, is_missing)) return OnnxWriter(spelled, origin, imports).write();
+      if (is_bound || opset == kNewestOpset || !any_node(spelled, is_missing))
+        return OnnxWriter(spelled, origin, imports).write();
     } catch (const NeedsNewerOpset& error) {
       if (is_bound || opset >= kNewestOpset)
         throw Error(fmt::format("{}; convert the model to a newer opset", error.what()));

@@ -45,22 +45,23 @@ void NodeWriter::fill(onnx::NodeProto& proto, const Graph& graph, const Node& no
   proto.set_op_type(is_written_as_identity(op) ? "Identity" : std::string(op.op_type()));
   if (!op.domain.empty()) proto.set_domain(std::string(op.domain));
   domains_.emplace(op.domain);
-  for (const auto& [value, constant] : written.operands) proto.add_input(constant ? names.constant(constant) : names.value(value));
+  for (const auto& [value, constant] : written.operands)
+    proto.add_input(constant ? names.constant(constant) : names.value(value));
   add_attributes(proto, written.attributes, op);
   if (flow != nullptr) add_subgraphs(proto, graph, node, names);
   proto.clear_output();
   for (const ValueId result : node.results) proto.add_output(names.value(result));
   if (!is_own) return;
   const size_t colon = op.name.find(':', op.domain.size());
-  const std::string overload = !is_local_function(op)             ? add_function(graph, node)
+  const std::string overload = !is_local_function(op)            ? add_function(graph, node)
                                : colon != std::string_view::npos ? std::string(op.name.substr(colon + 1))
                                                                  : "";
   proto.mutable_unknown_fields()->DeleteByNumber(kNodeOverloadField);
   if (!overload.empty()) proto.mutable_unknown_fields()->AddLengthDelimited(kNodeOverloadField, overload);
 }
 
-std::vector<std::string> NodeWriter::write_body(const Graph& body, std::span<const std::string> inputs, const Names& outer,
-                                                NodeProtos& nodes) {
+std::vector<std::string> NodeWriter::write_body(const Graph& body, std::span<const std::string> inputs,
+                                                const Names& outer, NodeProtos& nodes) {
   const auto add_node = [&](const char* op_type) -> onnx::NodeProto& {
     onnx::NodeProto& node = *nodes.Add();
     node.set_op_type(op_type);
@@ -81,7 +82,9 @@ std::vector<std::string> NodeWriter::write_body(const Graph& body, std::span<con
   names.value = [&](ValueId id) {
     if (id == kNoValue) return std::string();
     std::string& name = known[index_of(id)];
-    if (name.empty()) name = body[id].kind == ValueKind::Constant ? names.constant(body[id].info.value) : *own.insert(outer.fresh()).first;
+    if (name.empty())
+      name =
+          body[id].kind == ValueKind::Constant ? names.constant(body[id].info.value) : *own.insert(outer.fresh()).first;
     return name;
   };
   const std::vector<bool> live = live_values(body);
@@ -120,7 +123,8 @@ void NodeWriter::add_subgraphs(onnx::NodeProto& proto, const Graph& graph, const
     const std::vector<std::string> outputs = write_body(body, inputs, names, *subgraph.mutable_node());
     for (size_t i = 0; i < outputs.size(); ++i) {
       Type type = body.type(body.outputs()[i].value);
-      if (type.dtype == DType::Unknown && flow.kind() == ControlFlow::Kind::If) type = {graph.type(node.results[i]).dtype};
+      if (type.dtype == DType::Unknown && flow.kind() == ControlFlow::Kind::If)
+        type = {graph.type(node.results[i]).dtype};
       declare_value(*subgraph.add_output(), outputs[i], type);
     }
   }
@@ -129,7 +133,9 @@ void NodeWriter::add_subgraphs(onnx::NodeProto& proto, const Graph& graph, const
 std::string NodeWriter::add_function(const Graph& graph, const Node& node) {
   const auto infos = graph.operand_infos(node.operands);
   const auto body = node.op->meaning->body(node.attributes, {infos.data(), infos.size()}, node.results.size());
-  if (!body) throw Error(fmt::format("the body of {} needs more of its operands' types and shapes than is known", node.op->name));
+  if (!body)
+    throw Error(
+        fmt::format("the body of {} needs more of its operands' types and shapes than is known", node.op->name));
   onnx::FunctionProto function;
   function.set_name(std::string(node.op->op_type()));
   function.set_domain(std::string(node.op->domain));
@@ -139,7 +145,8 @@ std::string NodeWriter::add_function(const Graph& graph, const Node& node) {
   size_t count = 0;
   const Names names{.fresh = [&] { return fmt::format("value_{}", count++); }};
   std::set<std::string> outer_domains = std::exchange(domains_, {""});
-  for (const std::string& output : write_body(spelled_for(*body, imports_).value_or(*body), inputs, names, *function.mutable_node())) {
+  for (const std::string& output :
+       write_body(spelled_for(*body, imports_).value_or(*body), inputs, names, *function.mutable_node())) {
     function.add_output(output);
   }
   for (const std::string& domain : domains_) {
@@ -150,10 +157,13 @@ std::string NodeWriter::add_function(const Graph& graph, const Node& node) {
   domains_.merge(outer_domains);
   const auto [entry, is_new] = overloads_.try_emplace(serialize_message(function));
   if (!is_new) return entry->second;
-  const auto is_taken = [&](const onnx::FunctionProto& other) { return function_name(other) == function_name(function); };
+  const auto is_taken = [&](const onnx::FunctionProto& other) {
+    return function_name(other) == function_name(function);
+  };
   for (int number = 1; std::ranges::any_of(model_.functions(), is_taken); ++number) {
     function.mutable_unknown_fields()->Clear();
-    function.mutable_unknown_fields()->AddLengthDelimited(kFunctionOverloadField, entry->second = std::to_string(number));
+    function.mutable_unknown_fields()->AddLengthDelimited(kFunctionOverloadField,
+                                                          entry->second = std::to_string(number));
     model_.set_ir_version(std::max(model_.ir_version(), kIrVersionOfOverloads));
   }
   *model_.add_functions() = std::move(function);

@@ -34,7 +34,8 @@ class NodeWriter {
 
   int64_t opset_of(std::string_view domain) const;
   // Returns the names of the outputs.
-  std::vector<std::string> write_body(const Graph& body, std::span<const std::string> inputs, const Names& outer, NodeProtos& nodes);
+  std::vector<std::string> write_body(const Graph& body, std::span<const std::string> inputs, const Names& outer,
+                                      NodeProtos& nodes);
   void add_subgraphs(onnx::NodeProto& proto, const Graph& graph, const Node& node, const Names& names);
   // Returns the overload, which tells apart the functions of one operator whose bodies differ.
   std::string add_function(const Graph& graph, const Node& node);

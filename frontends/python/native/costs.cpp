@@ -50,9 +50,10 @@ void bind_costs(nb::module_& module) {
     return loaded.model->name();
   });
   module.def("load_cost_model", [](const std::string& name) { return LoadedCostModel{load_cost_model(name)}; });
-  module.def("parse_cost_model", [](const std::string& text, const std::string& name, std::string_view place, const RuleSet& rules) {
-    return LoadedCostModel{at_place(place, [&] { return parse_cost_model(text, name, rules.operators()); })};
-  });
+  module.def("parse_cost_model",
+             [](const std::string& text, const std::string& name, std::string_view place, const RuleSet& rules) {
+               return LoadedCostModel{at_place(place, [&] { return parse_cost_model(text, name, rules.operators()); })};
+             });
 }
 
 }  // namespace satura::python

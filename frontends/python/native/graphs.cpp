@@ -136,10 +136,13 @@ void bind_evaluation(nb::class_<Graph>& graphs) {
 void bind_formats(nb::module_& module, nb::class_<Graph>& graphs) {
   using Path = std::filesystem::path;
   module.def(
-      "load_graph", [](const Path& path, const RuleSet& rules) { return load_graph(path, rules.operators()); }, WithoutGil());
+      "load_graph", [](const Path& path, const RuleSet& rules) { return load_graph(path, rules.operators()); },
+      WithoutGil());
   module.def(
       "parse_json_graph",
-      [](std::string text, const Folder& folder, const RuleSet& rules) { return parse_json_graph(std::move(text), folder, rules.operators()); },
+      [](std::string text, const Folder& folder, const RuleSet& rules) {
+        return parse_json_graph(std::move(text), folder, rules.operators());
+      },
       nb::arg(), nb::arg().none(), nb::arg(), WithoutGil());
   module.def(
       "parse_onnx",

@@ -24,7 +24,8 @@ class Specialization {
     const Graph specialized = specialize(graph, note_inputs(graph, inputs));
     program_ = Watch::over(progress, [&] { return std::make_unique<Program>(specialized, options); });
     for (const Program::Port& port : program_->outputs()) {
-      outputs_.push_back(port.type.is_static() ? std::optional(ArrayMaker(port.type.dtype, *port.type.shape)) : std::nullopt);
+      outputs_.push_back(port.type.is_static() ? std::optional(ArrayMaker(port.type.dtype, *port.type.shape))
+                                               : std::nullopt);
     }
   }
 

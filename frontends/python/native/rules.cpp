@@ -43,7 +43,8 @@ void bind_rules(nb::module_& module) {
       .def("add", [](RuleSet& rules, std::string_view text, std::string file) { rules.add(text, std::move(file)); })
       .def("merge", [](RuleSet& rules, const RuleSet& other) { rules.add(other); })
       .def("remove", [](RuleSet& rules, std::string_view name) { rules.remove(name); })
-      .def("rules", describe_rules).def("equations", equation_names)
+      .def("rules", describe_rules)
+      .def("equations", equation_names)
       .def("check", check_rule_set, nb::arg(), nb::arg(), nb::arg().none());
 }
 

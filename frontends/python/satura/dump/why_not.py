@@ -75,6 +75,8 @@ def _judge(
         return "excluded", f'never ran: its level is "{rule["level"]}", and the run had math="{story["math"]}"', []
     if totals["matches"] == 0:
         closest = closest_match(index, rule.get("left_sides", []), story.get("commutative", []))
+        if not closest and "equation" in rule:
+            closest = [f"it reads {printable(rule['equation'], 200)}"]
         return "no match", "its left side never matched", closest
     matched = f"matched {_times(totals['matches'])}"
     if totals["refused"] == totals["matches"]:
