@@ -51,6 +51,8 @@ class CostModel {
   // The cost of a whole graph, which is reported and decides between finalists. By default, the sum of the prices.
   virtual double total(const Graph& graph) const;
   virtual Appraisal appraise(const Graph& graph) const { return {total(graph)}; }
+  // The model for a graph that another runtime will run, if that is another.
+  virtual std::shared_ptr<const CostModel> for_other_runtimes() const { return nullptr; }
 };
 
 using CostModelPtr = std::shared_ptr<const CostModel>;

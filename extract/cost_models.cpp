@@ -45,6 +45,13 @@ class SimdModel : public CostModel {
             kernels.size()};
   }
 
+  // Counting on Winograd would keep a whole convolution where a strided one is half the arithmetic.
+  CostModelPtr for_other_runtimes() const override {
+    Machine other = machine_;
+    other.winograd = false;
+    return simd_model(other);
+  }
+
  private:
   Machine machine_;
 };

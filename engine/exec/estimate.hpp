@@ -23,6 +23,7 @@ struct Machine {
   double near_cache_bandwidth = 1.7e11;
   double far_cache_bandwidth = 9e10;
   double memory_bandwidth = 3.5e10;
+  bool winograd = true;  // whether a 3x3 convolution may take that path
 };
 
 // A figure of Machine, under the name that it has in a file.

@@ -222,8 +222,8 @@ class StagedExecutable::Stage {
 std::vector<Tensor> StagedExecutable::run(std::span<const Tensor> arguments, std::vector<KernelProfile>* profiles,
                                           double seconds) const {
   std::vector<Info> infos(arguments.size());
-  std::vector<const Info*> pointers;
-  for (size_t i = 0; i < arguments.size(); ++i) pointers.push_back(&(infos[i] = {type_of(arguments[i])}));
+  std::vector<const Info*> pointers(arguments.size());
+  for (size_t i = 0; i < arguments.size(); ++i) pointers[i] = &(infos[i] = {type_of(arguments[i])});
   const auto stage = stages_.find_or(
       {{}, pointers, 0, [](size_t, const Info&) { return false; }},
       [&](OperandInfos types) { return std::make_shared<const Stage>(for_arguments(graph_, types), options_); });
@@ -256,10 +256,9 @@ std::vector<Tensor> NodeRunner::operator()(std::span<const Tensor> operands, siz
   if (flow == nullptr) return evaluate(op_, attributes_, operands, result_count);
   std::call_once(prepared_, [&] { prepare_bodies(operands); });
   std::vector<Info> infos(operands.size());
-  std::vector<const Info*> pointers;
+  std::vector<const Info*> pointers(operands.size());
   for (size_t i = 0; i < operands.size(); ++i) {
-    pointers.push_back(operands[i] ? &(infos[i] = {type_of(operands[i]), constant_[i] ? operands[i] : Tensor()})
-                                   : nullptr);
+    if (operands[i]) pointers[i] = &(infos[i] = {type_of(operands[i]), constant_[i] ? operands[i] : Tensor()});
   }
   try {
     std::vector<Tensor> results =

@@ -45,9 +45,10 @@ Facts TensorEGraph::derive(NodeId node) {
   return facts_of(*op(node), use.attributes, {operands.data(), operands.size()}, std::move(use.results[0]));
 }
 
-void TensorEGraph::make(const EGraph& /*egraph*/, ClassId /*id*/, NodeId node) {
+void TensorEGraph::make(const EGraph& /*egraph*/, ClassId id, NodeId node) {
   const Facts* given = std::exchange(facts_of_next_node_, nullptr);
   ClassData made{given != nullptr ? *given : derive(node)};
+  made.oldest = id;
   name_unknown_dims(made.facts);
   define(made, node);
   classes_.push_back(std::move(made));
@@ -64,6 +65,8 @@ Learned TensorEGraph::join(const EGraph& /*egraph*/, ClassId kept, ClassId absor
   const bool second_learned = learn(from.facts, into.facts) || from.facts.type() != into.facts.type();
   into.inner = into.inner && from.inner;
   into.watch = std::max(into.watch, from.watch);
+  into.whole_axes |= from.whole_axes;
+  into.oldest = std::min(into.oldest, from.oldest);
   into.source = std::min(into.source, from.source);
   from = {};
   return swapped ? Learned{second_learned, first_learned} : Learned{first_learned, second_learned};
@@ -94,6 +97,10 @@ void TensorEGraph::modify(EGraph& egraph, ClassId id) {
     egraph.merge(id, add(draft_splat(known.splat, *known.type().shape)));
   } else if (known.is_constant()) {
     for (const NodeId node : egraph.nodes(id)) define(data(id), node);
+  } else if (known.info.dims && std::ranges::count(*known.info.dims, kUnknownDim) == 0) {
+    // Equal sizes are one class, so that no tensor is computed only to be measured.
+    const std::tuple key(known.type().dtype, known.type().shape.value().size(), *known.info.dims);
+    egraph.merge(id, classes_of_sizes_.emplace(key, id).first->second);
   }
 }
 

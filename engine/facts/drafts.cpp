@@ -38,6 +38,32 @@ Resolved TensorEGraph::resolve_terms(const Operator& op, Attributes attributes, 
   return use;
 }
 
+// The normal form of a constant has no Transpose of a Transpose and no view of a view, so that a weight which is turned
+// there and back is itself again.
+std::optional<Term> TensorEGraph::simpler_constant(const Operator& op, const Attributes& attributes, const Term& operand,
+                                                   const Shape& result) const {
+  const bool transposes = op.name == "Transpose";
+  if (!transposes && op.family != Family::View) return std::nullopt;
+  const Shape& shape = facts(operand).type().shape.value();
+  Shape order = transposes ? Shape(attributes.ints("perm").begin(), attributes.ints("perm").end()) : Shape();
+  order.erase(std::remove_if(order.begin(), order.end(), [&](int64_t axis) { return shape[axis] == 1; }), order.end());
+  const bool moves = !std::ranges::is_sorted(order);
+  if (!moves && shape == result) return operand;
+  const NodeId node = operand.draft ? kNoNode : definition(operand.id);
+  const Operator* inner = operand.draft ? operand.draft->op : node != kNoNode ? this->op(node) : nullptr;
+  const auto source = [&] { return operand.draft ? operand.draft->operands[0] : Term{egraph_.children(node)[0]}; };
+  if (!moves) {
+    const bool is_view = inner != nullptr && inner->family == Family::View;
+    if ((!is_view && op.name == "Reshape") || element_count(result) == 0) return std::nullopt;
+    return draft(operator_named("Reshape"), {}, {is_view ? source() : operand, draft(Tensor::ints(result))});
+  }
+  if (inner != &op) return std::nullopt;
+  const Ints& first = (operand.draft ? operand.draft->attributes : this->attributes(node)).ints("perm");
+  Ints both = attributes.ints("perm");
+  for (int64_t& axis : both) axis = first[axis];
+  return draft(op, {{"perm", both}}, {source()});
+}
+
 Term TensorEGraph::draft(const Tensor& constant) { return term_of({.facts = facts_of(constant)}); }
 
 Term TensorEGraph::draft(const Operator& op, Attributes attributes, std::vector<Term> operands) const {
@@ -51,6 +77,9 @@ Term TensorEGraph::draft(const Operator& op, Attributes attributes, std::vector<
                           known[1]->info.value && known[1]->info.value == shape;
     if (!spelt_so) return draft_splat(result.splat, *result.type().shape);
   }
+  if (result.is_constant() && !result.splat && !operands.empty() && facts(operands[0]).is_constant()) {
+    if (auto simpler = simpler_constant(op, use.attributes, operands[0], *result.type().shape)) return *simpler;
+  }
   return term_of({&op, std::move(use.attributes), std::move(operands), std::move(result), NodeKind::Operator});
 }
 
@@ -63,6 +92,7 @@ std::vector<Term> TensorEGraph::draft_results(const Operator& op, Attributes att
   const Term tuple = term_of({&op, std::move(use.attributes), std::move(operands), std::move(all.back()),
                               NodeKind::Tuple, static_cast<uint32_t>(count)});
   std::vector<Term> results;
+  results.reserve(count);
   for (uint32_t i = 0; i < count; ++i) {
     results.push_back(all[i].info.value ? term_of({.facts = std::move(all[i])})
                                         : term_of({nullptr, {}, {tuple}, std::move(all[i]), NodeKind::Result, i}));

@@ -147,6 +147,7 @@ void TensorEGraph::import_graph() {
   mark_inner_classes(live);
   mark_watched_classes();
   mark_grouped_nodes();
+  mark_whole_axes();
   egraph_.rebuild();
 }
 

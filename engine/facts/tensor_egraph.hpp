@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -97,6 +98,13 @@ class TensorEGraph : private Analysis {
   // Whether the class's only reader has the same operator, as with the partial sums of a long sum.
   bool is_inner(ClassId id) const { return data(id).inner; }
   Watch watch(ClassId id) const { return data(id).watch; }
+  // Whether every term of one of the node's operands holds the node's own class, as in x = (x * 2) * 0.5. No graph can
+  // use such a node, and rules that read through it would breed 4x, 8x and so on without end.
+  bool is_circular(NodeId node) const;
+  // Whether the source needs every position of this axis of the class.
+  bool is_read_whole(ClassId id, size_t axis) const { return (data(id).whole_axes >> axis & 1U) != 0; }
+  // How many of the source's nodes are not needed whole.
+  size_t partly_read_count() const { return partly_read_count_; }
   // The name that the source gives the class's value, if any.
   std::string_view name(ClassId id) const;
 
@@ -135,6 +143,8 @@ class TensorEGraph : private Analysis {
     ValueId source = kNoValue;
     bool inner = false;
     Watch watch = Watch::None;
+    uint32_t whole_axes = 0;  // a bit for each
+    ClassId oldest = kNoClass;  // of the classes that merged into it
   };
 
   const ClassData& data(ClassId id) const { return classes_[index_of(egraph_.find(id))]; }
@@ -153,7 +163,10 @@ class TensorEGraph : private Analysis {
   Resolved resolve_terms(const Operator& op, Attributes attributes, std::vector<Term>& operands, size_t count) const;
   SmallVector<const Facts*, 4> operand_facts(std::span<const Term> operands) const;
 
+  std::optional<Term> simpler_constant(const Operator& op, const Attributes& attributes, const Term& operand, const Shape& result) const;
+
   // tensor_egraph.cpp
+  bool has_term_without(ClassId id, ClassId banned, SmallVector<std::pair<ClassId, bool>, 8>& tried) const;
   const Operator& operator_of(OpId op) const;
   std::optional<OpId> find_op_id(const Operator& op, NodeKind kind) const;
   ClassId add(const Term& term, Watch watch, Added& added);
@@ -170,6 +183,9 @@ class TensorEGraph : private Analysis {
   void mark_inner_classes(const std::vector<bool>& live);
   void mark_watched_classes();
   void mark_grouped_nodes();
+
+  // demand.cpp
+  void mark_whole_axes();
 
   // analysis.cpp
   void make(const EGraph& egraph, ClassId id, NodeId node) override;
@@ -196,6 +212,8 @@ class TensorEGraph : private Analysis {
   const Facts* facts_of_next_node_ = nullptr;  // saves `make` from deriving them again
   uint64_t anonymous_dims_ = 0;
   uint32_t definitions_ = 0;
+  size_t partly_read_count_ = 0;
+  std::map<std::tuple<DType, size_t, Shape>, ClassId> classes_of_sizes_;  // by type, rank and Info::dims
 };
 
 }  // namespace satura

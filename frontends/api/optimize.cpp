@@ -67,17 +67,19 @@ GraphSummary summarize(const Graph& graph, std::optional<size_t> kernels) {
 Optimized extract_best(std::shared_ptr<Saturation> saturation, const CostModel& model, Extractor extractor) {
   const TensorEGraph& tensors = saturation->tensors();
   const Options& options = saturation->options();
+  const CostModelPtr elsewhere = targets_onnx(options, saturation->input()) ? model.for_other_runtimes() : nullptr;
+  const CostModel& priced = elsewhere ? *elsewhere : model;
   const Stopwatch watch;
-  const TargetModel target(model, options, saturation->input());
+  const TargetModel target(priced, options, saturation->input());
   Extraction extraction = extract(tensors, target, {extractor, options.time_limit, options.interrupted});
   Optimized result{.run = saturation->report(), .gap = extraction.gap};
   result.extraction_seconds = watch.seconds();
 
   // Prices only approximate the cost of a whole graph, so the finalists are priced again.
-  std::tie(result.cost_before, result.kernels_before) = cost_and_kernels(saturation->input(), model);
+  std::tie(result.cost_before, result.kernels_before) = cost_and_kernels(saturation->input(), priced);
   const auto finish = [&](Graph graph) {
-    result.graph = with_optimized_bodies(target.written(std::move(graph)), options, model, extractor);
-    std::tie(result.cost_after, result.kernels_after) = cost_and_kernels(result.graph, model);
+    result.graph = with_optimized_bodies(target.written(std::move(graph)), options, priced, extractor);
+    std::tie(result.cost_after, result.kernels_after) = cost_and_kernels(result.graph, priced);
     return result.cost_after <= result.cost_before;
   };
   std::vector<NodeChoice> finalists;

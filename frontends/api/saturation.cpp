@@ -39,12 +39,14 @@ Saturation::Saturation(Graph input, Options options)
 void Saturation::start_phase() {
   RunOptions run;
   run.scheduler = phase_ == Phase::Main ? options_.scheduler : Scheduler::Simple;
-  run.iteration_limit = options_.iterations.value_or(phase_ == Phase::Main ? kMainIterations : kScalarIterations);
+  // A Slice moves up by one operator an iteration.
+  const uint64_t main_iterations = kMainIterations + 2 * tensors_->partly_read_count();
+  run.iteration_limit = options_.iterations.value_or(phase_ == Phase::Main ? main_iterations : kScalarIterations);
   run.node_limit = options_.node_limit.value_or(kNodeHeadroom + 3 * tensors_->egraph().node_count());
   run.match_limit = kMatchesForEachNode * std::clamp<uint64_t>(run.node_limit, kNodeHeadroom, UINT32_MAX);
   if (options_.time_limit) run.time_limit = std::max(*options_.time_limit - earlier_.seconds, 0.0);
   run.threads = options_.threads;
-  run.count_feeds = options_.trace;
+  run.count_feeds = options_.trace || phase_ == Phase::Main;
   run.interrupted = options_.interrupted;
   run.progress = options_.progress;
   rewrites_ = options_.rules.rewrites(*tensors_, phase_);

@@ -168,6 +168,7 @@ std::string report_json(const Optimized& result, const CostModel& model) {
                       {"extraction_seconds", result.extraction_seconds},
                       {"rules", StoryJson::array()}};
   if (result.gap) report["gap"] = *result.gap;
+  if (const auto cycle = result.run.feeding_cycle(); !cycle.empty()) report["feeding_cycle"] = cycle;
   for (const RuleReport& rule : result.run.rule_totals()) {
     if (rule.merges > 0 || rule.new_nodes > 0) report["rules"].push_back(to_json(rule));
   }

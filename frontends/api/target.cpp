@@ -31,14 +31,17 @@ NominalUse use_of(const Node& node, OperandInfos operands, std::span<const bool>
 
 }  // namespace
 
+bool targets_onnx(const Options& options, const Graph& input) {
+  return options.target == Target::Onnx || (options.target == Target::Origin && input.origin);
+}
+
 TargetModel::TargetModel(const CostModel& base, const Options& options, const Graph& input)
     : base_(base),
       is_built_in_(std::ranges::count(kBuiltInCostModels, base.name()) > 0),
       for_target_(with_fallbacks(options.rules), MathLevel::Real, std::bind_front(&TargetModel::exists, this)),
       for_both_(for_target_.with(MathLevel::Real, std::bind_front(&TargetModel::is_allowed, this))),
       at_level_(for_target_.with(options.math, std::bind_front(&TargetModel::is_allowed, this))) {
-  if (options.target == Target::Onnx || (options.target == Target::Origin && input.origin))
-    imports_ = opset_imports(input);
+  if (targets_onnx(options, input)) imports_ = opset_imports(input);
 }
 
 bool TargetModel::exists(const Node& node, OperandInfos operands) const {
@@ -77,7 +80,7 @@ std::shared_ptr<const Graph> TargetModel::replacement(const Node& node, const No
   }
   if (is_built_in_) return nullptr;
   const Price own = base_.price(use);
-  if (!std::isinf(own.cost) && (node.op->meaning == nullptr || !is_standard(*node.op))) return nullptr;
+  if (!std::isinf(own.cost) && (node.op->meaning == nullptr || !is_standard(*node.op) || !node.op->folds)) return nullptr;
   auto form = at_level_.spelled(node, operands);
   if (!form || std::isinf(own.cost)) return form;
   // Its nodes may each pass over memory, where the operator does so once.

@@ -6,6 +6,8 @@
 
 namespace satura {
 
+bool targets_onnx(const Options& options, const Graph& input);
+
 // A cost model that knows how a node would be written. One that the target lacks, that the model forbids, or whose body
 // the model prices lower, costs what is written in its place.
 class TargetModel : public CostModel {

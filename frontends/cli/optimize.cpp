@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 #include <set>
@@ -50,6 +50,9 @@ void print_run(const Optimized& result) {
   const EGraph& egraph = result.saturation->tensors().egraph();
   fmt::print("\nstop reason: {}, after {} iterations, with {} nodes in {} classes\n", name_of(result.run.stop_reason),
              result.run.iterations.size(), egraph.node_count(), egraph.class_count());
+  if (const auto cycle = result.run.feeding_cycle(); !cycle.empty()) {
+    fmt::print("rules that fed each other: {} -> {}\n", fmt::join(cycle, " -> "), cycle[0]);
+  }
   if (result.gap) fmt::print("extraction is within {:.2f}% of optimal\n", 100 * *result.gap);
 }
 

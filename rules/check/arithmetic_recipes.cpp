@@ -197,7 +197,60 @@ void draw_pool(Use& use) {
   use.data(0, shape);
 }
 
+void draw_resize(Use& use) {
+  const Shape wished = image_shape(use);
+  Shape shape = wished;
+  for (size_t axis = use.dice.chance(15) ? 1 : 2; axis < shape.size(); ++axis) shape[axis] = use.size();
+  const Sample got = use.data(0, shape);
+  const auto word = [&](std::string_view name, std::initializer_list<const char*> words) {
+    use.attribute(name, std::string(use.dice.among(words)), std::string(*words.begin()));
+  };
+  word("mode", {"nearest", "linear", "cubic"});
+  word("coordinate_transformation_mode", {"half_pixel", "asymmetric", "align_corners"});
+  std::vector<float> scales(got.shape.size(), 1);
+  for (size_t axis = use.dice.chance(15) ? 1 : 2; axis < scales.size(); ++axis) {
+    scales[axis] = use.dice.among({2.0F, 1.5F, 0.5F, 1.2F});
+  }
+  const bool by_sizes = use.operand_count() > 3;
+  use.give(1, Tensor(DType::Float32, {0}));
+  use.give(2, by_sizes ? Tensor(DType::Float32, {0}) : Tensor::of<float>({got.rank()}, scales));
+  use.give(3, Tensor::ints(wished));
+}
+
+void draw_one_hot(Use& use) {
+  Shape shape = use.wished_shape(1);
+  const Dim depth = shape.back();
+  shape.pop_back();
+  use.integer("axis", use.dice.among({-1, -1, -1, 0}));
+  Tensor ids(DType::Int64, shape);
+  for (int64_t& id : ids.mutable_values<int64_t>()) id = use.own.below(2 * depth + 3) - depth - 1;
+  use.give(0, ids);
+  use.give(1, Tensor::scalar(depth));
+  use.give(2, Tensor::ints({use.dice.chance(15) ? 2 : 0, 1}).cast(use.wish.dtype));
+}
+
+void draw_einsum(Use& use) {
+  const Shape sizes = {use.size(), use.size(), use.size(), use.size()};
+  std::string equation;
+  std::string kept;
+  for (size_t i = 0; i < use.operand_count(); ++i) {
+    Shape shape;
+    equation += i > 0 ? "," : "";
+    for (int64_t rank = 1 + use.dice.below(3); rank > 0; --rank) {
+      const int64_t label = use.dice.below(std::ssize(sizes));
+      shape.push_back(sizes[label]);
+      equation += static_cast<char>('a' + label);
+      if (kept.find(equation.back()) == std::string::npos && use.dice.chance(30)) kept += equation.back();
+    }
+    use.data(i, shape);
+  }
+  use.attribute("equation", equation + "->" + kept, equation);
+}
+
 constexpr Recipe kArithmeticRecipes[] = {
+    {"Resize", draw_resize},
+    {"OneHot", draw_one_hot},
+    {"Einsum", draw_einsum},
     {"Equal Less LessOrEqual Greater GreaterOrEqual", [](Use& use) { draw_on(use, use.sketch.dtype()); }},
     {"And Or Xor Not", [](Use& use) { draw_on(use, DType::Bool); }},
     {"IsNaN IsInf", [](Use& use) { draw_on(use, DType::Float32); }},

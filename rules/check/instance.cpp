@@ -31,6 +31,13 @@ Attribute literal_attribute(const Datum& literal, AttributeKind kind) {
   throw Error("an attribute of this kind cannot be drawn");
 }
 
+// Most operators are elementwise, and those are alike.
+const Operator& draw_any_operator(Dice dice) {
+  const auto draw = [&]() -> const Operator& { return operators()[dice.below(std::ssize(operators()))]; };
+  const Operator& first = draw();
+  return first.family == Family::Elementwise ? draw() : first;
+}
+
 class InstanceDrawer {
  public:
   InstanceDrawer(const RuleForm& form, std::span<const Leanings> leanings, Sketch& sketch, ValueId seed)
@@ -134,7 +141,7 @@ class InstanceDrawer {
 
   ValueId draw_operator(const Site& site, const Sample& wish);
 
-  enum Part : uint8_t { kOperands, kRecipe, kAttributes };
+  enum Part : uint8_t { kOperands, kRecipe, kAttributes, kOperator };
 
   const RuleForm& form_;
   std::span<const Leanings> leanings_;
@@ -246,6 +253,13 @@ class InstanceDrawer::NodeUse : public Use {
 
 ValueId InstanceDrawer::draw_operator(const Site& site, const Sample& wish) {
   if (site.pattern->kind == TensorPattern::Kind::Flat) return draw_tree(site, wish);
+  if (site.pattern->op == &any_operator()) {
+    TensorPattern pattern = *site.pattern;
+    pattern.op = &draw_any_operator(site.dice.part(kOperator));
+    Site settled = site;
+    settled.pattern = &pattern;
+    return draw_operator(settled, wish);
+  }
   NodeUse use(*this, site, wish);
   follow_recipe(*site.pattern->op, use);
   return use.finish();

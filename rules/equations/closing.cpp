@@ -72,6 +72,7 @@ class Closing : public Action {
     std::vector<Datum::List> seen = choices_;
     if (!collect_values(match, seen)) return Outcome::refuse(kBodyDiffers);
     std::vector<Term> operands;
+    operands.reserve(op_.max_operands);
     for (uint32_t i = 0; i < op_.max_operands; ++i) {
       operands.push_back(pattern.has_variable(i) ? Term{match.variable(i)} : tensors_.omitted());
     }
@@ -158,7 +159,9 @@ class Closing : public Action {
       const size_t earlier = guesses.size();
       for (const Attribute& value : candidates(op_.attributes[i], seen[i])) {
         for (size_t k = 0; k < earlier && guesses.size() < kMostGuesses; ++k) {
-          guesses.emplace_back(Attributes(guesses[k])).set(op_.attributes[i].name, value);
+          Attributes guess = guesses[k];
+          guess.set(op_.attributes[i].name, value);
+          guesses.push_back(std::move(guess));
         }
       }
     }
@@ -171,6 +174,7 @@ class Closing : public Action {
       const Draft& use = *term.draft;
       if (use.op != &op_) return std::nullopt;
       std::vector<const Info*> infos;
+      infos.reserve(use.operands.size());
       for (const Term& operand : use.operands)
         infos.push_back(tensors_.is_omitted(operand) ? nullptr : &tensors_.facts(operand).info);
       const auto body = op_.meaning->body(use.attributes, infos, 1);

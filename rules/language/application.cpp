@@ -51,6 +51,10 @@ BoundForm::Anchor BoundForm::lower_node(const TensorPattern& part) {
   if (part.op == nullptr) {
     return {&part, pattern_.variable(part.slot ? *part.slot : form_.variables.size() + literals_++)};
   }
+  if (part.op == &any_operator()) {
+    for (const TensorPattern& operand : part.operands) incremental_ &= operand.op == nullptr;
+    return {&part, pattern_.any_arity(kAnyOp)};
+  }
   const OpId op = tensors_.op_id(*part.op, part.result ? NodeKind::Tuple : NodeKind::Operator);
   if (part.repeat_count() > 0 || part.kind == TensorPattern::Kind::Element) {
     for (const TensorPattern& operand : part.operands) incremental_ &= operand.op == nullptr;
@@ -81,8 +85,9 @@ bool BoundForm::bind(const Match& match, Bindings& bindings, Application& applic
       continue;
     }
     if (parent != kNoNode && tensors_.facts(id).is_constant()) return false;
+    if (rule_.phase == Phase::Main && tensors_.is_circular(match.node(anchor->id))) return false;
     if (!binder.bind_head(*anchor->part, match.node(anchor->id), match.node(anchor->value))) return false;
-    if (anchor->part->repeat_count() > 0) with_repeats.push_back(anchor);
+    if (anchor->part->repeat_count() > 0 || anchor->part->op == &any_operator()) with_repeats.push_back(anchor);
     for (const Anchor& operand : anchor->operands) pending.emplace_back(&operand, match.node(anchor->id));
   }
   for (const Anchor* anchor : with_repeats) {

@@ -69,7 +69,7 @@ bool Binder::has_attributes(const TensorPattern& pattern, NodeId node) const {
   const auto operands = tensors_.operand_facts(node);
   const auto infos = infos_of({operands.data(), operands.size()});
   try {
-    return resolve(*pattern.op, std::move(stated), {infos.data(), infos.size()}, tensors_.result_count(node))
+    return resolve(*tensors_.op(node), std::move(stated), {infos.data(), infos.size()}, tensors_.result_count(node))
                .attributes == actual;
   } catch (const Error&) {
     return false;
@@ -82,6 +82,10 @@ bool Binder::bind_leaf(const TensorPattern& pattern, ClassId id, NodeId parent) 
 }
 
 bool Binder::bind_head(const TensorPattern& pattern, NodeId node, NodeId result) {
+  if (pattern.op == &any_operator()) {
+    const bool is_plain = tensors_.kind(node) == NodeKind::Operator && tensors_.op(node)->folds;
+    if (!is_plain || !unify(kAnyNodeSlot, static_cast<int64_t>(node))) return false;
+  }
   if (!is_matchable(node) || !has_attributes(pattern, node)) return false;
   const Attributes& actual = tensors_.attributes(node);
   for (const AttributePattern& attribute : pattern.attributes) {

@@ -47,6 +47,9 @@ Expression compile_function(const Function& function, const SExpr& source, Scope
 
 Expression compile_operator(const SExpr& source, Scope& scope) {
   const OperatorCall parts = operator_call(source.items, scope);
+  if (parts.op == &any_operator() && !scope.has_any_node()) {
+    throw error_at(source.location, "`any` stands for the operator that `any` matched, and no left side has one");
+  }
   Expression call{.kind = Expression::Kind::Operator, .op = parts.op};
   for (const SExpr* operand : parts.operands) {
     if (call.arguments.emplace_back(compile_expression(*operand, scope)).literal.is_word()) {

@@ -84,6 +84,12 @@ class PatternCompiler {
     const bool flat = source.items[0].is_atom("flat") && source.items.size() > 1;
     const OperatorCall call = operator_call(std::span(source.items).subspan(flat ? 1 : 0), scope_);
     if (call.result_count != nullptr) throw error_at(source.location, "on a left side, write (result 0 (Op ...))");
+    if (call.op == &any_operator()) {
+      if (scope_.has_any_node() || repeat_ != nullptr) {
+        throw error_at(source.location, "a left side may have one `any`, outside of any `...`");
+      }
+      scope_.name_any_node();
+    }
     TensorPattern pattern{.kind = flat ? TensorPattern::Kind::Flat : TensorPattern::Kind::Node, .op = call.op};
     for (const SExpr* item : call.operands) pattern.operands.push_back(operand(*item));
     for (const auto& [spec, value] : call.attributes) pattern.attributes.push_back(attribute(spec, *value));

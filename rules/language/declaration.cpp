@@ -79,6 +79,7 @@ class TypeSearch {
                      fmt::format("the body of {} is ill-typed: {}", declaration_.entry.name, cause_));
     }
     std::vector<DType> types;
+    types.reserve(infos_.size());
     for (const Info& info : infos_) types.push_back(info.type.dtype);
     return types;
   }

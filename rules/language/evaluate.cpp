@@ -184,23 +184,24 @@ std::optional<Term> Evaluator::as_operand(const Datum& value, DType dtype) const
 Datum Evaluator::build(const Expression& call, const Datum::List& operands) {
   std::optional<Attributes> attributes = attributes_of(call);
   if (!attributes) return {};
+  const Operator& op = call.op != &any_operator() ? *call.op : *tensors_.op(static_cast<NodeId>(bindings_[kAnyNodeSlot].integer()));
   std::vector<Term> terms;
   terms.reserve(operands.size());
   for (size_t i = 0; i < operands.size(); ++i) {
     auto term = operands[i].is_term() ? operands[i].term()
-                                      : as_operand(operands[i], literal_dtype(*call.op, i, operands, tensors_));
+                                      : as_operand(operands[i], literal_dtype(op, i, operands, tensors_));
     if (!term) return {};
     terms.push_back(std::move(*term));
   }
-  if (environment_ == nullptr && call.op->name == "Array" && !surely_stack(terms, tensors_)) return {};
+  if (environment_ == nullptr && op.name == "Array" && !surely_stack(terms, tensors_)) return {};
   if (call.result_count.empty()) {
-    return unless_ill_formed([&] { return Datum(tensors_.draft(*call.op, std::move(*attributes), std::move(terms))); });
+    return unless_ill_formed([&] { return Datum(tensors_.draft(op, std::move(*attributes), std::move(terms))); });
   }
   const Datum count = evaluate(call.result_count[0]);
   if (count.failed() || count.integer() < 1 || count.integer() > kMostResults) return {};
   return unless_ill_formed([&] {
     const std::vector<Term> results =
-        tensors_.draft_results(*call.op, std::move(*attributes), std::move(terms), count.integer());
+        tensors_.draft_results(op, std::move(*attributes), std::move(terms), count.integer());
     return Datum(Datum::List(results.begin(), results.end()));
   });
 }

@@ -152,7 +152,7 @@ std::vector<Term> Expansion::results() {
 std::optional<Graph> Expansion::graph() {
   const std::vector<Term> outputs = results();
   if (outputs.empty()) return std::nullopt;
-  const Graph graph = graph_of(tensors_, operands_, outputs);
+  Graph graph = graph_of(tensors_, operands_, outputs);
   if (named_dims_ == 0) return graph;
   Graph unnamed;
   for (const ValueId output : splice(unnamed, graph, add_operands(unnamed, infos_))) {

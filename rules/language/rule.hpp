@@ -17,6 +17,10 @@ inline constexpr Slot kSelfSlot = 0;
 inline constexpr Slot kGradientSlot = 1;  // `?dy` of a derivative
 // `order`, after (Op pattern... ?rest...): for each operand, its place in the two sequences laid end to end.
 inline constexpr Slot kOrderSlot = 2;
+inline constexpr Slot kAnyNodeSlot = 3;  // the NodeId that `any` matched
+
+// `any`: on a left side it matches every operator, and after that it stands for the one that it matched.
+const Operator& any_operator();
 
 struct AttributePattern {
   const AttributeSpec* spec = nullptr;  // null for `:attrs`, which binds them all

@@ -33,6 +33,7 @@ Datum literal_atom(std::string_view text) {
 
 const Operator& operator_at(const SExpr& name, const Scope& scope) {
   if (const Operator* op = name.kind == SExpr::Kind::Atom ? scope.operators().find(name.text) : nullptr) return *op;
+  if (name.is_atom("any")) return any_operator();
   if (name.is_variable()) {
     throw error_at(name.location, fmt::format("{0} stands for an operator, so add `for {0} in ...`", name.text));
   }
@@ -75,6 +76,11 @@ void check_call(const OperatorCall& call, const Location& location) {
 }
 
 }  // namespace
+
+const Operator& any_operator() {
+  static const Operator any{.name = "any", .family = Family::Product, .max_operands = Operator::kAny};
+  return any;
+}
 
 std::optional<Slot> Scope::find(const SExpr& variable) const {
   const auto found = std::find(names_.begin(), names_.end(), plain_name(variable));

@@ -23,6 +23,8 @@ class Scope {
   Slot use(const SExpr& variable) const;
   void name_gradient() { names_[kGradientSlot] = "?dy"; }
   void name_order() { names_[kOrderSlot] = "order"; }
+  void name_any_node() { names_[kAnyNodeSlot] = "(any)"; }
+  bool has_any_node() const { return !names_[kAnyNodeSlot].empty(); }
 
   const std::vector<std::string>& names() const { return names_; }
   const Definitions& definitions() const { return definitions_; }
@@ -31,7 +33,7 @@ class Scope {
  private:
   const Definitions& definitions_;
   const OperatorSet& operators_;
-  std::vector<std::string> names_ = {"self", "", ""};
+  std::vector<std::string> names_ = {"self", "", "", ""};
 };
 
 inline bool is_shared_variable(const SExpr& variable) { return variable.text.starts_with("?!"); }

@@ -134,8 +134,8 @@ Signature read_signature(const DeclarationSyntax& syntax, bool standard, Operato
     }
   }
   read_marks(syntax.marks, standard, signature, entry);
-  if (!standard && entry.domain == "ai.onnx") {
-    throw error_at(syntax.head.location, "the domain ai.onnx is ONNX's own; choose another");
+  if (!standard && (entry.domain == "ai.onnx" || entry.domain.starts_with("ai.onnx."))) {
+    throw error_at(syntax.head.location, fmt::format("the domain {} is ONNX's own; choose another", entry.domain));
   }
   return signature;
 }

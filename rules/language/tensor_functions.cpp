@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/ir/positionwise.hpp"
 #include "rules/language/functions.hpp"
 
 namespace satura {
@@ -170,7 +171,46 @@ Datum fold(const Arguments& arguments) {
   return arguments[1].list().empty() ? Datum() : Datum(joined_by(arguments.tensors, *op, arguments[1].list()));
 }
 
+std::optional<size_t> axis_in(const Arguments& arguments) {
+  const auto& shape = arguments.facts(0).type().shape;
+  const int64_t axis = arguments[1].integer();
+  return shape && axis >= 0 && axis < std::ssize(*shape) ? std::optional<size_t>(axis) : std::nullopt;
+}
+
+Datum read_whole(const Arguments& arguments) {
+  const Term& term = arguments[0].term();
+  const std::optional<size_t> axis = axis_in(arguments);
+  return axis ? Datum(!term.draft && arguments.tensors.is_read_whole(term.id, *axis)) : Datum();
+}
+
+Datum axes_of_operands(const Arguments& arguments) {
+  const Draft* use = arguments[0].term().draft.get();
+  const std::optional<size_t> axis = axis_in(arguments);
+  if (use == nullptr || use->kind != NodeKind::Operator || !axis) return {};
+  std::vector<const Info*> operands;
+  operands.reserve(use->operands.size());
+  for (const Term& term : use->operands) {
+    operands.push_back(arguments.tensors.is_omitted(term) ? nullptr : &arguments.tensors.facts(term).info);
+  }
+  const auto axes = operand_axes(*use->op, use->attributes, operands, use->facts.type().shape.value(), *axis);
+  return axes ? Datum(*axes) : Datum();
+}
+
+Datum operator_name(const Arguments& arguments) {
+  const Draft* use = arguments[0].term().draft.get();
+  return use != nullptr && use->op != nullptr ? Datum(std::string(use->op->name)) : Datum();
+}
+
+Datum elementwise(const Arguments& arguments) {
+  const Draft* use = arguments[0].term().draft.get();
+  return use != nullptr && use->op != nullptr && use->op->family == Family::Elementwise;
+}
+
 constexpr Function kTensorFunctions[] = {
+    {"read-whole", 2, 2, read_whole},
+    {"operand-axes", 2, 2, axes_of_operands},
+    {"elementwise", 1, 1, elementwise},
+    {"operator-name", 1, 1, operator_name},
     {"shape", 1, 1, from_shape<dims_in>},
     {"rank", 1, 1, from_shape<rank_in>},
     {"size", 1, 1, from_shape<size_in>},

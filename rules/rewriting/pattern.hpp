@@ -12,6 +12,9 @@ namespace satura {
 enum class PatternId : uint32_t {};
 constexpr size_t index_of(PatternId id) { return static_cast<size_t>(id); }
 
+// For Pattern::any_arity: a node of any operator.
+inline constexpr OpId kAnyOp{UINT32_MAX};
+
 // One side of a rewrite: one or more terms with variables, built from the leaves up.
 //
 //   Pattern twice;  // (f ?0 (g ?0))

@@ -40,6 +40,31 @@ std::vector<RuleReport> RunReport::rule_totals() const {
   return totals;
 }
 
+// Links are added from the strongest down, until one closes a cycle.
+std::vector<std::string> RunReport::feeding_cycle() const {
+  if (stop_reason < StopReason::IterationLimit || stop_reason == StopReason::Interrupted) return {};
+  std::vector<std::pair<std::pair<std::string, std::string>, uint64_t>> links(feeds.begin(), feeds.end());
+  std::ranges::stable_sort(links, std::greater(), [](const auto& link) { return link.second; });
+  std::multimap<std::string, std::string> feeders;
+  for (const auto& [link, count] : links) {
+    const auto& [feeder, fed] = link;
+    feeders.emplace(fed, feeder);
+    std::map<std::string, std::string> next = {{feeder, fed}};  // on the way to `feeder`
+    for (std::vector<std::string> pending = {feeder}; !pending.empty() && !next.contains(fed);) {
+      const std::string rule = pending.back();
+      pending.pop_back();
+      for (auto [earlier, end] = feeders.equal_range(rule); earlier != end; ++earlier) {
+        if (next.emplace(earlier->second, rule).second) pending.push_back(earlier->second);
+      }
+    }
+    if (!next.contains(fed)) continue;
+    std::vector<std::string> cycle = {feeder};
+    while (next[cycle.back()] != feeder) cycle.push_back(next[cycle.back()]);
+    return cycle;
+  }
+  return {};
+}
+
 void RunReport::append(const RunReport& later) {
   stop_reason = later.stop_reason;
   iterations.insert(iterations.end(), later.iterations.begin(), later.iterations.end());

@@ -52,6 +52,9 @@ struct RunReport {
 
   // The totals of the rules that matched; those that made the most nodes come first.
   std::vector<RuleReport> rule_totals() const;
+  // Of a run that stopped at a limit, with `feeds`: the cycle of rules whose weakest link fed the most matches. Each
+  // feeds the next, and the last the first.
+  std::vector<std::string> feeding_cycle() const;
   // Adds a later phase, whose stop reason becomes this one's.
   void append(const RunReport& later);
 };

@@ -5,6 +5,10 @@
 namespace satura::matching {
 
 Table& Snapshot::table(OpId op, std::optional<uint32_t> arity) {
+  if (op == kAnyOp) {
+    if (every_node_ == nullptr) every_node_ = &tables_.emplace_back(std::nullopt);
+    return *every_node_;
+  }
   tables_of_op_.resize(std::max(tables_of_op_.size(), index_of(op) + 1));
   for (Table* table : tables_of_op_[index_of(op)]) {
     if (table->arity() == arity) return *table;
@@ -14,6 +18,7 @@ Table& Snapshot::table(OpId op, std::optional<uint32_t> arity) {
 
 template <class Visit>
 void Snapshot::for_tables(const EGraph& egraph, NodeId node, Visit visit) {
+  if (every_node_ != nullptr) visit(*every_node_);
   if (index_of(egraph.op(node)) >= tables_of_op_.size()) return;
   const size_t arity = egraph.children(node).size();
   for (Table* table : tables_of_op_[index_of(egraph.op(node))]) {

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "engine/egraph/egraph.hpp"
+#include "rules/rewriting/pattern.hpp"
 #include "rules/rewriting/table.hpp"
 
 namespace satura::matching {
@@ -25,13 +26,14 @@ class Snapshot {
   // Calls `visit` with each table that `node` belongs in.
   template <class Visit>
   void for_tables(const EGraph& egraph, NodeId node, Visit visit);
-  LargeVector<uint32_t>& rows_in(const Table& table) { return row_of_node_[table.arity() ? 0 : 1]; }
+  LargeVector<uint32_t>& rows_in(const Table& table) { return row_of_node_[table.arity() ? 0 : &table == every_node_ ? 2 : 1]; }
   void enter(const EGraph& egraph, NodeId node);
 
   std::deque<Table> tables_;
   std::vector<std::vector<Table*>> tables_of_op_;
-  // A node is in at most two tables: that of its arity, and that of any arity.
-  std::array<LargeVector<uint32_t>, 2> row_of_node_;
+  Table* every_node_ = nullptr;
+  // A node is in at most three tables: that of its arity, that of any arity, and that of any operator.
+  std::array<LargeVector<uint32_t>, 3> row_of_node_;
   uint32_t generation_ = 0;
   uint64_t next_serial_ = 0;
 };

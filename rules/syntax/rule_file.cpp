@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "engine/ir/error.hpp"
+
 namespace satura {
 namespace {
 
@@ -104,6 +106,9 @@ class RuleParser {
   std::vector<SExpr> header() {
     std::vector<SExpr> words;
     for (bool ended = false; !ended;) {
+      if (words.size() == 1 && lexer_.peek().kind == Token::Kind::Open && equal_ignoring_case(words[0].text, "operator")) {
+        throw error_at(words[0].location, "write the keyword `operator` in lower case");
+      }
       if (lexer_.peek().kind != Token::Kind::Atom || (words.empty() && next_is(":"))) {
         throw expected(words.empty() ? "a rule, as in `name: LHS => RHS`" : "\":\" after the rule's name");
       }

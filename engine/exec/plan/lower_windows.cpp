@@ -73,7 +73,7 @@ View direct_convolution(PlanBuilder& builder, const Use& use, const View& x, con
 // The tile size that is predicted fastest; 0 for the direct convolution.
 int winograd_size(PlanBuilder& builder, const View& x, const View& weights, const Window& window) {
   const Shape ones = {1, 1};
-  if (builder.options().exact || !builder.is_constant(weights) || weights.shape[0] != 1 || x.shape[1] < 8 ||
+  if (builder.options().exact || !builder.options().machine.winograd || !builder.is_constant(weights) || weights.shape[0] != 1 || x.shape[1] < 8 ||
       window.kernel != Shape{3, 3} || window.strides != ones || window.dilations != ones) {
     return 0;
   }

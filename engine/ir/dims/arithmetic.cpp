@@ -56,7 +56,7 @@ std::optional<Polynomial> divided_within(const Polynomial& p, int64_t divisor) {
 // floor(p/d) = -floor((d - 1 - p)/d) allows, it has the one with the lesser coefficients.
 Polynomial floor_by_number(const Polynomial& p, int64_t divisor) {
   Polynomial whole = p.floor_of_coefficients(divisor);
-  const Polynomial rest = p - whole * divisor;
+  Polynomial rest = p - whole * divisor;
   if (!rest.known()) return rest;
   if (rest.is_constant()) return whole;
   if (std::optional<Polynomial> within = divided_within(p, divisor)) return std::move(*within);

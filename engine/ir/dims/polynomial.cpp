@@ -67,7 +67,7 @@ bool measure(Expression& expression) {
 }
 
 // The number comes from a hash, so that it does not depend on what the process has met before.
-Dim intern(Expression expression) {
+Dim intern(const Expression& expression) {
   for (uint64_t hash = hash_of_expression(expression);; ++hash) {
     const Dim symbol = kFirstExpression - static_cast<int64_t>(hash % kExpressionNumbers);
     const Expression* held = find_expression(symbol);

@@ -102,7 +102,9 @@ void reduce_rows(const Tensor& operand, const Shape& axes, Tensor& result, Funct
 // Starting from -0 leaves a single term as it is.
 template <class T>
 Wide<T> sum_of(std::span<const T> row) {
-  return std::accumulate(row.begin(), row.end(), row.empty() ? Wide<T>{0} : -Wide<T>{0});
+  Wide<T> sum = row.empty() ? Wide<T>{0} : -Wide<T>{0};
+  for (const T term : row) sum += static_cast<Wide<T>>(term);
+  return sum;
 }
 
 constexpr auto kSum = []<class T>(std::span<const T> row) { return static_cast<T>(sum_of(row)); };

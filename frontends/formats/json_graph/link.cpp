@@ -127,6 +127,7 @@ class Linker {
 
   std::shared_ptr<const Meaning> control_flow_for(const GraphDraft::Details& details, ControlFlow::Kind kind) const {
     std::vector<Graph> bodies;
+    bodies.reserve(details.bodies.size());
     for (const GraphDraft& body : details.bodies) {
       bodies.push_back(at_place(fmt::format("bodies[{}]", bodies.size()),
                                 [&] { return Linker(body, graph_.operators, graph_.origin).link(); }));

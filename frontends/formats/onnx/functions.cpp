@@ -45,7 +45,7 @@ std::optional<AttributeKind> kind_of(const onnx::AttributeProto& proto) {
 class LocalFunction : public Meaning {
  public:
   // A function does not state the kinds of its attributes, so `kinds` has those of its calls.
-  LocalFunction(onnx::FunctionProto proto, Vocabulary vocabulary, std::map<std::string, AttributeKind> kinds)
+  LocalFunction(onnx::FunctionProto proto, Vocabulary vocabulary, std::map<std::string, AttributeKind> kinds, bool folds)
       : proto_(std::move(proto)),
         name_(function_name(proto_)),
         vocabulary_(std::move(vocabulary)),
@@ -56,6 +56,7 @@ class LocalFunction : public Meaning {
     entry.max_operands = proto_.input_size();
     entry.max_results = proto_.output_size();
     entry.keeps_results = true;
+    entry.folds = folds;
     for (const auto& [name, kind] : kinds_) entry.attributes.push_back({name, kind});
     for (const std::string& bytes : unknown_texts(proto_.unknown_fields(), kFunctionDefaultsField)) {
       parse_message(bytes, *defaults_.add_attribute());
@@ -166,18 +167,24 @@ class FunctionLinker {
     Vocabulary own = base_;
     for (const auto& [domain, opset] : imports_from_proto(entry.proto->opset_import())) own.imports[domain] = opset;
     bool whole = true;
+    bool folds = true;
     for (onnx::NodeProto& node : *entry.proto->mutable_node()) {
       for_each_node_within(node, [&](const onnx::NodeProto& inner) {
         ++entry.nodes;
         const auto callee = entries_.find(function_name(inner));
-        if (callee == entries_.end() || !(whole = whole && make(callee->second, level + 1))) return;
+        const Operator* standard = find_operator(inner.op_type());
+        folds &= standard == nullptr || standard->folds;
+        if (callee == entries_.end()) return;
+        whole = whole && make(callee->second, level + 1);
+        if (!whole) return;
+        folds &= callee->second.made->entry.folds;
         own.functions.emplace(callee->first, callee->second.made);
         entry.nodes += callee->second.nodes;
         entry.depth = std::max(entry.depth, callee->second.depth + 1);
       });
     }
     if (whole && entry.nodes <= kLargestFunction && entry.depth <= kDeepestFunction && entry.proto->output_size() > 0) {
-      entry.made = std::make_shared<const LocalFunction>(*entry.proto, std::move(own), entry.kinds);
+      entry.made = std::make_shared<const LocalFunction>(*entry.proto, std::move(own), entry.kinds, folds);
     }
     return entry.made != nullptr;
   }
