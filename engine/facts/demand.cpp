@@ -55,7 +55,9 @@ class Readers {
 // Where the use does not act position by position, some other rule may still take a part of it, so all is left open.
 std::vector<Demand> demands_of(const Operator& op, const Attributes& attributes, OperandInfos operands,
                                const std::optional<Shape>& result, Demand demand) {
-  const auto open = [&] { return std::vector<Demand>(operands.size(), {kAllAxes, demand.widened != 0 ? kAllAxes : 0}); };
+  const auto open = [&] {
+    return std::vector<Demand>(operands.size(), {kAllAxes, demand.widened != 0 ? kAllAxes : 0});
+  };
   std::vector<Demand> demands(operands.size());
   if (demand.partial == 0) return demands;
   if (!result) return open();
@@ -99,7 +101,8 @@ AxisSet selected_axes(const Operator& op, const Attributes& attributes, OperandI
 
 void TensorEGraph::mark_whole_axes() {
   const auto selects = [&](NodeId node) {
-    return op(node) != nullptr && (op(node)->name == "Slice" || op(node)->name == "Gather" || op(node)->name == "Split");
+    return op(node) != nullptr &&
+           (op(node)->name == "Slice" || op(node)->name == "Gather" || op(node)->name == "Split");
   };
   bool has_selection = false;
   for (const NodeId node : egraph_.nodes()) has_selection |= selects(node);

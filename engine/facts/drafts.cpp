@@ -40,8 +40,8 @@ Resolved TensorEGraph::resolve_terms(const Operator& op, Attributes attributes, 
 
 // The normal form of a constant has no Transpose of a Transpose and no view of a view, so that a weight which is turned
 // there and back is itself again.
-std::optional<Term> TensorEGraph::simpler_constant(const Operator& op, const Attributes& attributes, const Term& operand,
-                                                   const Shape& result) const {
+std::optional<Term> TensorEGraph::simpler_constant(const Operator& op, const Attributes& attributes,
+                                                   const Term& operand, const Shape& result) const {
   const bool transposes = op.name == "Transpose";
   if (!transposes && op.family != Family::View) return std::nullopt;
   const Shape& shape = facts(operand).type().shape.value();

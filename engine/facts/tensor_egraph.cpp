@@ -153,31 +153,6 @@ ClassId TensorEGraph::add(const Term& term, Watch watch, Added& added) {
   return id;
 }
 
-// A class has a term in older classes alone, so only younger ones are searched. One that is still being tried counts as
-// having none.
-bool TensorEGraph::has_term_without(ClassId id, ClassId banned, SmallVector<std::pair<ClassId, bool>, 8>& tried) const {
-  constexpr size_t kMostTried = 256;
-  id = egraph_.find(id);
-  if (id == banned) return false;
-  if (data(id).oldest < data(banned).oldest || facts(id).is_constant()) return true;
-  const auto known = std::ranges::find(tried, id, &std::pair<ClassId, bool>::first);
-  if (known != tried.end()) return known->second;
-  if (tried.size() == kMostTried) return true;
-  const size_t place = tried.size();
-  tried.emplace_back(id, false);
-  const auto is_free = [&](ClassId child) { return has_term_without(child, banned, tried); };
-  for (const NodeId node : egraph_.nodes(id)) {
-    if (std::ranges::all_of(egraph_.children(node), is_free)) return tried[place].second = true;
-  }
-  return false;
-}
-
-bool TensorEGraph::is_circular(NodeId node) const {
-  const ClassId own = egraph_.find(egraph_.class_of(node));
-  SmallVector<std::pair<ClassId, bool>, 8> tried;
-  return !std::ranges::all_of(egraph_.children(node), [&](ClassId child) { return has_term_without(child, own, tried); });
-}
-
 bool TensorEGraph::has_constant(const Term& term) const {
   if (facts(term).is_constant()) return true;
   return term.draft &&

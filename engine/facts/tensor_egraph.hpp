@@ -98,9 +98,9 @@ class TensorEGraph : private Analysis {
   // Whether the class's only reader has the same operator, as with the partial sums of a long sum.
   bool is_inner(ClassId id) const { return data(id).inner; }
   Watch watch(ClassId id) const { return data(id).watch; }
-  // Whether every term of one of the node's operands holds the node's own class, as in x = (x * 2) * 0.5. No graph can
-  // use such a node, and rules that read through it would breed 4x, 8x and so on without end.
-  bool is_circular(NodeId node) const;
+  // Whether the node leads back to its own class, as in x = (x * 2) * 0.5. Rules that read through it would breed 4x,
+  // 8x and so on without end.
+  bool is_circular(NodeId node) const { return has_only_circular_terms(node) || undoes_a_scale(node); }
   // Whether the source needs every position of this axis of the class.
   bool is_read_whole(ClassId id, size_t axis) const { return (data(id).whole_axes >> axis & 1U) != 0; }
   // How many of the source's nodes are not needed whole.
@@ -143,7 +143,7 @@ class TensorEGraph : private Analysis {
     ValueId source = kNoValue;
     bool inner = false;
     Watch watch = Watch::None;
-    uint32_t whole_axes = 0;  // a bit for each
+    uint32_t whole_axes = 0;    // a bit for each
     ClassId oldest = kNoClass;  // of the classes that merged into it
   };
 
@@ -163,10 +163,15 @@ class TensorEGraph : private Analysis {
   Resolved resolve_terms(const Operator& op, Attributes attributes, std::vector<Term>& operands, size_t count) const;
   SmallVector<const Facts*, 4> operand_facts(std::span<const Term> operands) const;
 
-  std::optional<Term> simpler_constant(const Operator& op, const Attributes& attributes, const Term& operand, const Shape& result) const;
+  std::optional<Term> simpler_constant(const Operator& op, const Attributes& attributes, const Term& operand,
+                                       const Shape& result) const;
+
+  // circles.cpp
+  bool has_only_circular_terms(NodeId node) const;
+  bool undoes_a_scale(NodeId node) const;
+  bool has_term_without(ClassId id, ClassId banned, SmallVector<std::pair<ClassId, bool>, 8>& tried) const;
 
   // tensor_egraph.cpp
-  bool has_term_without(ClassId id, ClassId banned, SmallVector<std::pair<ClassId, bool>, 8>& tried) const;
   const Operator& operator_of(OpId op) const;
   std::optional<OpId> find_op_id(const Operator& op, NodeKind kind) const;
   ClassId add(const Term& term, Watch watch, Added& added);

@@ -68,9 +68,11 @@ OperandAxes view_axes(const ResultAxis& use) {
 }
 
 OperandAxes reduction_axes(const ResultAxis& use) {
-  const OperandAxes reduced = use.attributes.find("axis") != nullptr ? Shape{use.attributes.integer("axis")} : use.ints(1);
+  const OperandAxes reduced =
+      use.attributes.find("axis") != nullptr ? Shape{use.attributes.integer("axis")} : use.ints(1);
   if (!reduced) return std::nullopt;
-  if (use.rank(0) == std::ssize(use.result)) return use.is_among(*reduced) ? OperandAxes() : use.of_operand(0, use.axis);
+  if (use.rank(0) == std::ssize(use.result))
+    return use.is_among(*reduced) ? OperandAxes() : use.of_operand(0, use.axis);
   int64_t own = use.axis;
   for (const int64_t gone : *reduced) own += gone <= own ? 1 : 0;
   return use.of_operand(0, own);
@@ -176,7 +178,9 @@ class BodyWalk {
 
  private:
   bool is_fixed(const Info& info) const {
-    const auto varies = [&](Dim dim) { return dim == kUnknownDim || std::ranges::count(dims::variables(dim), size_) > 0; };
+    const auto varies = [&](Dim dim) {
+      return dim == kUnknownDim || std::ranges::count(dims::variables(dim), size_) > 0;
+    };
     return info.value || (info.dims && std::ranges::none_of(*info.dims, varies));
   }
 

@@ -80,7 +80,8 @@ std::shared_ptr<const Graph> TargetModel::replacement(const Node& node, const No
   }
   if (is_built_in_) return nullptr;
   const Price own = base_.price(use);
-  if (!std::isinf(own.cost) && (node.op->meaning == nullptr || !is_standard(*node.op) || !node.op->folds)) return nullptr;
+  if (!std::isinf(own.cost) && (node.op->meaning == nullptr || !is_standard(*node.op) || !node.op->folds))
+    return nullptr;
   auto form = at_level_.spelled(node, operands);
   if (!form || std::isinf(own.cost)) return form;
   // Its nodes may each pass over memory, where the operator does so once.

@@ -46,6 +46,7 @@ double wobbled(double number, RandomStream& random) {
 // Noise on what a node reads stands for the rounding inside it, and inside the constants that a rule folds it into.
 // Terms that cancel go on cancelling and whole exponents stay whole, since neither is a matter of rounding.
 Tensor noisy_operand(const Tensor& tensor, const Node& node, size_t index, uint64_t seed, RandomStream& random) {
+  if (std::ranges::count(node.op->shape_operands, index) > 0) return tensor;
   const bool is_exponent = node.is("Pow") && index == 1;
   const bool is_term = is_plain_sum(node);
   return with_changed_floats(tensor, [&](float element) -> double {

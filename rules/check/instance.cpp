@@ -31,11 +31,10 @@ Attribute literal_attribute(const Datum& literal, AttributeKind kind) {
   throw Error("an attribute of this kind cannot be drawn");
 }
 
-// Most operators are elementwise, and those are alike.
+// Half of the draws go to the operators that most graphs are made of.
 const Operator& draw_any_operator(Dice dice) {
-  const auto draw = [&]() -> const Operator& { return operators()[dice.below(std::ssize(operators()))]; };
-  const Operator& first = draw();
-  return first.family == Family::Elementwise ? draw() : first;
+  if (dice.chance(50)) return operator_named(dice.among({"Add", "Mul", "Relu", "Where", "MatMul", "MatMul", "Conv"}));
+  return operators()[dice.below(std::ssize(operators()))];
 }
 
 class InstanceDrawer {

@@ -54,7 +54,9 @@ Shape regrouped(Shape shape, Dice& dice) {
 
 void draw_reshape(Use& use) {
   Shape target = target_shape(use);
-  const Shape from = use.data(0, regrouped(target, use.dice)).shape;
+  const bool from_rows = target.size() == 3 && use.dice.chance(30);
+  const Shape from =
+      use.data(0, from_rows ? Shape{target[0] * target[1], target[2]} : regrouped(target, use.dice)).shape;
   if (element_count(from) != element_count(target)) target = regrouped(from, use.dice);
   const bool is_empty = element_count(target) == 0;
   use.integer("allowzero", is_empty ? 1 : 0);

@@ -57,6 +57,21 @@ bool is_disputed(const Graph& graph, const Feeds& feeds) {
   return std::ranges::any_of(specialize(graph, feeds).nodes(), &Node::disputed);
 }
 
+// The place of an extreme among NaNs means no more than a NaN does.
+bool ranks_a_nan(const Graph& graph, const Feeds& feeds) {
+  Graph exposed = graph;
+  for (const Node& node : graph.nodes()) {
+    if (node.is("ArgMax") || node.is("ArgMin")) exposed.add_output("ranked", node.operands[0]);
+  }
+  const std::vector<Tensor> values = interpret(exposed, feeds);
+  for (const Tensor& ranked : std::span(values).subspan(graph.outputs().size())) {
+    for (int64_t i = 0; i < ranked.size(); ++i) {
+      if (std::isnan(ranked.number(i))) return true;
+    }
+  }
+  return false;
+}
+
 Finding run_sides(const Sides& sides, const Feeds& feeds) {
   Finding finding{.left = sides.source->outputs().size()};
   try {
@@ -176,6 +191,7 @@ class RewriteTrial {
       const Feeds feeds = run == 0 ? sketch_.feeds() : sketch_.other_feeds(dice_.part(1 + run));
       const Finding finding = run_sides(sides, feeds);
       if (finding.fault && is_disputed(*source_, feeds)) continue;
+      if (finding.fault && subject_.level != MathLevel::Exact && ranks_a_nan(*source_, feeds)) continue;
       if (finding.fault) return counterexample(sides, feeds, describe_);
       ran |= finding.ran;
       compared += finding.compared;

@@ -17,9 +17,12 @@ void Binder::undo_to(size_t mark) {
 }
 
 // No rule looks inside a constant. Nor may one read axes that could not be normalized for want of a rank.
-bool Binder::is_matchable(NodeId node) const {
+bool Binder::is_matchable(NodeId node, bool is_inner) const {
   using enum TensorEGraph::Standing;
-  if (only_active_ && tensors_.standing(node) != Active && !(enters_groups_ && tensors_.standing(node) == Grouped))
+  // An Array that was lifted still tells its reader what the elements are.
+  const bool is_lifted_array = is_inner && tensors_.standing(node) == Superseded && tensors_.op(node)->name == "Array";
+  if (only_active_ && !is_lifted_array && tensors_.standing(node) != Active &&
+      !(enters_groups_ && tensors_.standing(node) == Grouped))
     return false;
   const auto children = egraph_.children(node);
   const auto constant = [&](ClassId id) { return tensors_.is_omitted(id) || tensors_.facts(id).is_constant(); };
@@ -86,7 +89,7 @@ bool Binder::bind_head(const TensorPattern& pattern, NodeId node, NodeId result)
     const bool is_plain = tensors_.kind(node) == NodeKind::Operator && tensors_.op(node)->folds;
     if (!is_plain || !unify(kAnyNodeSlot, static_cast<int64_t>(node))) return false;
   }
-  if (!is_matchable(node) || !has_attributes(pattern, node)) return false;
+  if (!is_matchable(node, !premises_.empty()) || !has_attributes(pattern, node)) return false;
   const Attributes& actual = tensors_.attributes(node);
   for (const AttributePattern& attribute : pattern.attributes) {
     if (!attribute.slot) continue;

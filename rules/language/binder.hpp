@@ -44,7 +44,7 @@ class Binder {
   // binder.cpp
   bool unify(Slot slot, Datum value);
   void undo_to(size_t mark);
-  bool is_matchable(NodeId node) const;
+  bool is_matchable(NodeId node, bool is_inner) const;
   bool matches_literal(const Datum& literal, ClassId id, NodeId parent) const;
   bool has_attributes(const TensorPattern& pattern, NodeId node) const;
   bool search(const TensorPattern& pattern, ClassId id, NodeId parent, const Found& found);

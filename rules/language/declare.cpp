@@ -97,7 +97,8 @@ class DependencyOrder {
 };
 
 void require_free_name(const SExpr& name, const Definitions& definitions) {
-  constexpr std::string_view kKeywords[] = {"any", "as", "element", "flat", "let", "scan", "accumulate", "If", "Loop", "Scan"};
+  constexpr std::string_view kKeywords[] = {"any",  "as",         "element", "flat", "let",
+                                            "scan", "accumulate", "If",      "Loop", "Scan"};
   const Operator* standard = find_operator(name.text);
   const char* taken = standard != nullptr                                      ? "a built-in operator"
                       : find_function(name.text) != nullptr                    ? "a built-in function"
@@ -150,8 +151,10 @@ void declare(std::span<const DeclarationSyntax> syntax, const Definitions& defin
     }
     const auto lookup = [&](std::string_view name) { return operators.find(name); };
     const auto declaration = std::make_shared<const Declaration>(std::move(source), lookup, std::move(uses));
-    if (const Operator* taken = find_operator(fmt::format("{}.{}", declaration->entry.domain, declaration->entry.name))) {
-      throw error_at(location, fmt::format("\"{}\" is a built-in operator; choose another name or domain", taken->name));
+    if (const Operator* taken =
+            find_operator(fmt::format("{}.{}", declaration->entry.domain, declaration->entry.name))) {
+      throw error_at(location,
+                     fmt::format("\"{}\" is a built-in operator; choose another name or domain", taken->name));
     }
     declaration->fitting_types();
     try {

@@ -184,12 +184,13 @@ std::optional<Term> Evaluator::as_operand(const Datum& value, DType dtype) const
 Datum Evaluator::build(const Expression& call, const Datum::List& operands) {
   std::optional<Attributes> attributes = attributes_of(call);
   if (!attributes) return {};
-  const Operator& op = call.op != &any_operator() ? *call.op : *tensors_.op(static_cast<NodeId>(bindings_[kAnyNodeSlot].integer()));
+  const Operator& op =
+      call.op != &any_operator() ? *call.op : *tensors_.op(static_cast<NodeId>(bindings_[kAnyNodeSlot].integer()));
   std::vector<Term> terms;
   terms.reserve(operands.size());
   for (size_t i = 0; i < operands.size(); ++i) {
-    auto term = operands[i].is_term() ? operands[i].term()
-                                      : as_operand(operands[i], literal_dtype(op, i, operands, tensors_));
+    auto term =
+        operands[i].is_term() ? operands[i].term() : as_operand(operands[i], literal_dtype(op, i, operands, tensors_));
     if (!term) return {};
     terms.push_back(std::move(*term));
   }

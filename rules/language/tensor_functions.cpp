@@ -196,6 +196,28 @@ Datum axes_of_operands(const Arguments& arguments) {
   return axes ? Datum(*axes) : Datum();
 }
 
+// Those of an Array in the class, or else an Index for each.
+Datum elements(const Arguments& arguments) {
+  constexpr int64_t kMostIndexed = 4096;
+  const TensorEGraph& tensors = arguments.tensors;
+  const Term& term = arguments[0].term();
+  Datum::List items;
+  if (!term.draft) {
+    for (const NodeId node : tensors.egraph().nodes(tensors.egraph().find(term.id))) {
+      if (tensors.op(node) == nullptr || tensors.op(node)->name != "Array") continue;
+      for (const ClassId child : tensors.egraph().children(node))
+        items.emplace_back(Term{tensors.egraph().find(child)});
+      return items;
+    }
+  }
+  const auto& shape = arguments.facts(0).type().shape;
+  if (!shape || shape->empty() || is_symbol(shape->front()) || shape->front() > kMostIndexed) return {};
+  for (int64_t i = 0; i < shape->front(); ++i) {
+    items.emplace_back(tensors.draft(operator_named("Index"), {{"index", i}}, {term}));
+  }
+  return items;
+}
+
 Datum operator_name(const Arguments& arguments) {
   const Draft* use = arguments[0].term().draft.get();
   return use != nullptr && use->op != nullptr ? Datum(std::string(use->op->name)) : Datum();
@@ -210,6 +232,7 @@ constexpr Function kTensorFunctions[] = {
     {"read-whole", 2, 2, read_whole},
     {"operand-axes", 2, 2, axes_of_operands},
     {"elementwise", 1, 1, elementwise},
+    {"elements", 1, 1, elements},
     {"operator-name", 1, 1, operator_name},
     {"shape", 1, 1, from_shape<dims_in>},
     {"rank", 1, 1, from_shape<rank_in>},

@@ -26,7 +26,9 @@ class Snapshot {
   // Calls `visit` with each table that `node` belongs in.
   template <class Visit>
   void for_tables(const EGraph& egraph, NodeId node, Visit visit);
-  LargeVector<uint32_t>& rows_in(const Table& table) { return row_of_node_[table.arity() ? 0 : &table == every_node_ ? 2 : 1]; }
+  LargeVector<uint32_t>& rows_in(const Table& table) {
+    return row_of_node_[table.arity() ? 0 : &table == every_node_ ? 2 : 1];
+  }
   void enter(const EGraph& egraph, NodeId node);
 
   std::deque<Table> tables_;

@@ -106,7 +106,8 @@ class RuleParser {
   std::vector<SExpr> header() {
     std::vector<SExpr> words;
     for (bool ended = false; !ended;) {
-      if (words.size() == 1 && lexer_.peek().kind == Token::Kind::Open && equal_ignoring_case(words[0].text, "operator")) {
+      if (words.size() == 1 && lexer_.peek().kind == Token::Kind::Open &&
+          equal_ignoring_case(words[0].text, "operator")) {
         throw error_at(words[0].location, "write the keyword `operator` in lower case");
       }
       if (lexer_.peek().kind != Token::Kind::Atom || (words.empty() && next_is(":"))) {

@@ -122,6 +122,30 @@ TEST_CASE("an attention head") {
   });
 }
 
+TEST_CASE("causal attention, whose rows are ragged") {
+  check_vectorizes(5, 90, [](ScalarGraph& g) {
+    const std::array layers = {g.layer(12, 8), g.layer(12, 8), g.layer(12, 8)};
+    ScalarGraph::Matrix keys;
+    ScalarGraph::Matrix columns(8);
+    Vector rows;
+    for (const Vector& token : g.input("x", 16, 12)) {
+      const Vector query = g.through(layers[0], token);
+      keys.push_back(g.through(layers[1], token));
+      const Vector value = g.through(layers[2], token);
+      Vector scores;
+      for (const Vector& key : keys) scores.push_back(g.apply("Mul", g.sum(g.products(query, key)), g.number(0.35F)));
+      const Vector shares = g.softmax(scores);
+      Vector row;
+      for (size_t d = 0; d < 8; ++d) {
+        columns[d].push_back(value[d]);
+        row.push_back(g.sum(g.products(shares, columns[d])));
+      }
+      rows.push_back(g.array(row));
+    }
+    return g.array(rows);
+  });
+}
+
 TEST_CASE("a layer norm") {
   check_vectorizes(0, 13, [](ScalarGraph& g) {
     Vector x = g.input("x", 48);

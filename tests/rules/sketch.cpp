@@ -60,7 +60,8 @@ class Sketcher {
     ValueIds operands;
     DType dtype = DType::Float32;
     for (const SExpr* operand : call.operands) {
-      operands.push_back(value(*operand, dtype));
+      const DType own = own_operand_type(*call.op, operands.size());
+      operands.push_back(value(*operand, own != DType::Unknown ? own : dtype));
       if (operands.size() == 1 && call.op->name != "Where") dtype = graph_.type(operands[0]).dtype;
     }
     const TensorEGraph unused(std::make_shared<const Graph>());

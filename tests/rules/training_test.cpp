@@ -45,6 +45,40 @@ TEST_CASE("gradients of tensor graphs") {
       (output (ReduceSumSquare (Concat (Softmax rows :axis 0) (Slice table [1] [4] [0]) :axis 1) :keepdims 0)))"));
 }
 
+TEST_CASE("gradients of convolutions, pools and Resize") {
+  const std::string image = "(parameter x [2 4 7 6]) (parameter w [6 2 3 2]) (parameter b [6]) (parameter t [4 3 3 3])";
+  for (const std::string term : {
+           "(Conv x w b :group 2 :strides [2 1] :dilations [1 2] :pads [1 0 2 1])",
+           "(ConvTranspose x t b :group 2 :strides [2 3] :pads [1 0 1 2] :output_padding [1 0])",
+           "(AveragePool x :kernel_shape [3 3] :strides [2 2] :pads [1 1 1 1] :ceil_mode 1)",
+           "(AveragePool x :kernel_shape [2 3] :pads [1 1 0 1] :count_include_pad 1)",
+           "(MaxPool (Add (Mul x 0.1) (Reshape (CumSum (Expand (tensor [] [1]) [42]) 0) [7 6])) :kernel_shape [3 3] "
+           ":pads [1 1 1 1])",
+           "(Resize x (tensor [0] []) (tensor [4] [1 1 2 1.5]) :mode \"linear\")",
+       }) {
+    INFO(term);
+    check_gradients(sketch(image + "(output (ReduceSum (Sin " + term + ") :keepdims 0))"));
+  }
+}
+
+TEST_CASE("a small convolutional network learns") {
+  const Graph graph =
+      sketch(R"((input x [4 1 8 8]) (input t [4 2]) (parameter w [4 1 3 3]) (parameter b [4]) (parameter v [64 2])
+      (let h (MaxPool (Tanh (Conv x w b :pads [1 1 1 1])) :kernel_shape [2 2] :strides [2 2]))
+      (output (ReduceMean (Pow (Sub (MatMul (Mul (Flatten h) 0.2) v) t) 2) :keepdims 0)))");
+  Program program(graph, {.gradients = true, .threads = 1});
+  Call call(program);
+  call.set_inputs(sample_feeds(graph, 5));
+  call.run();
+  const double first = call.outputs()[0].number(0);
+  for (int step = 0; step < 300; ++step) {
+    const std::span<float> values = program.parameter_values();
+    for (size_t i = 0; i < values.size(); ++i) values[i] -= 0.1F * call.gradient_values()[i];
+    call.run();
+  }
+  CHECK(call.outputs()[0].number(0) < first / 20);
+}
+
 TEST_CASE("a norm of zero and a clip with no room pass no gradient") {
   check_gradients(sketch(R"((parameter w [2 3])
       (output (ReduceSum (ReduceL2 (Mul w (tensor [2 1] [1 0])) [1]) :keepdims 0)))"));

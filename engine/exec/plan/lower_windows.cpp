@@ -73,8 +73,9 @@ View direct_convolution(PlanBuilder& builder, const Use& use, const View& x, con
 // The tile size that is predicted fastest; 0 for the direct convolution.
 int winograd_size(PlanBuilder& builder, const View& x, const View& weights, const Window& window) {
   const Shape ones = {1, 1};
-  if (builder.options().exact || !builder.options().machine.winograd || !builder.is_constant(weights) || weights.shape[0] != 1 || x.shape[1] < 8 ||
-      window.kernel != Shape{3, 3} || window.strides != ones || window.dilations != ones) {
+  if (builder.options().exact || !builder.options().machine.winograd || !builder.is_constant(weights) ||
+      weights.shape[0] != 1 || x.shape[1] < 8 || window.kernel != Shape{3, 3} || window.strides != ones ||
+      window.dilations != ones) {
     return 0;
   }
   const ConvolutionSizes sizes{x.shape[0], window.output[0], window.output[1], x.shape[1], weights.shape[1]};

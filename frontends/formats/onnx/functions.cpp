@@ -45,7 +45,8 @@ std::optional<AttributeKind> kind_of(const onnx::AttributeProto& proto) {
 class LocalFunction : public Meaning {
  public:
   // A function does not state the kinds of its attributes, so `kinds` has those of its calls.
-  LocalFunction(onnx::FunctionProto proto, Vocabulary vocabulary, std::map<std::string, AttributeKind> kinds, bool folds)
+  LocalFunction(onnx::FunctionProto proto, Vocabulary vocabulary, std::map<std::string, AttributeKind> kinds,
+                bool folds)
       : proto_(std::move(proto)),
         name_(function_name(proto_)),
         vocabulary_(std::move(vocabulary)),
