@@ -25,7 +25,7 @@ set(satura_supporting_headers
     engine/exec/executable.hpp
     engine/facts/facts.hpp engine/facts/pool.hpp engine/facts/range.hpp engine/facts/tensor_egraph.hpp
     engine/facts/watch.hpp
-    rules/language/datum.hpp rules/language/definitions.hpp rules/language/functions.hpp rules/language/rule.hpp
+    rules/language/datum.hpp rules/syntax/definitions.hpp rules/language/functions.hpp rules/language/rule.hpp
     rules/syntax/lexer.hpp rules/syntax/rule_file.hpp rules/syntax/sexpr.hpp
     rules/rewriting/pattern.hpp
     frontends/formats/folder.hpp)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rules/language/definitions.hpp"
+#include "rules/syntax/definitions.hpp"
 
 namespace satura {
 

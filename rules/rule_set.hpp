@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "rules/language/definitions.hpp"
 #include "rules/language/rule.hpp"
 #include "rules/rewriting/rewrite.hpp"
+#include "rules/syntax/definitions.hpp"
 
 namespace satura {
 

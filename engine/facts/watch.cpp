@@ -7,23 +7,20 @@ namespace satura {
 namespace {
 
 Watch own_watch(const Operator& op, OperandFacts operands, size_t index, DType result) {
-  const auto is_one_of = [&](std::initializer_list<std::string_view> names) {
-    return std::find(names.begin(), names.end(), op.name) != names.end();
-  };
-  if (op.family != Family::Elementwise || !is_float(operands[index]->type().dtype)) return Watch::None;
-  if (is_one_of({"IsNaN", "IsInf", "Floor", "Ceil", "Round", "Mod", "Mod-28", "Equal", "BitCast"}))
-    return Watch::Exactly;
-  if (op.name == "Cast" && !is_float(result)) return Watch::Exactly;
-  if (is_one_of({"Log", "Log1p", "Acos", "Asin", "Acosh", "Atanh", "Sqrt", "Reciprocal", "Sign", "Greater",
-                 "GreaterOrEqual", "Less", "LessOrEqual"})) {
-    return Watch::NearZero;
-  }
-  if (operands.size() != 2 || operands[1 - index] == nullptr) return Watch::None;
   constexpr float kHugeScale = 1e6;
-  const Facts& other = *operands[1 - index];
-  const bool steep = (op.name == "Div" && index == 1) || (op.name == "Pow" && other.range.lowest < 1) ||
-                     (op.name == "Mul" && other.splat && other.range.largest() >= kHugeScale);
-  return steep ? Watch::NearZero : Watch::None;
+  if (!is_float(operands[index]->type().dtype)) return Watch::None;
+  const Facts* other = operands.size() == 2 ? operands[1 - index] : nullptr;
+  const auto steep_if = [](bool steep) { return steep ? Watch::NearZero : Watch::None; };
+  switch (op.sensitivity) {
+    case Sensitivity::None: break;
+    case Sensitivity::Discontinuous: return Watch::Exactly;
+    case Sensitivity::SteepAtZero: return Watch::NearZero;
+    case Sensitivity::Quotient: return steep_if(index == 1);
+    case Sensitivity::Power: return steep_if(other != nullptr && other->range.lowest < 1);
+    case Sensitivity::Scale: return steep_if(other != nullptr && other->splat && other->range.largest() >= kHugeScale);
+    case Sensitivity::Conversion: return is_float(result) ? Watch::None : Watch::Exactly;
+  }
+  return Watch::None;
 }
 
 }  // namespace

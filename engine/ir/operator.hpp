@@ -31,6 +31,17 @@ enum class Family : uint8_t {
   Other,
 };
 
+// How an elementwise operator magnifies a rounding error in a float operand.
+enum class Sensitivity : uint8_t {
+  None,
+  Discontinuous,  // the least change may be a jump: Floor, IsNaN
+  SteepAtZero,    // or at the edge of its domain: Log, a comparison
+  Quotient,       // steep in its second operand
+  Power,          // steep where the other operand may be below 1
+  Scale,          // steep where the other operand is huge
+  Conversion,     // discontinuous unless the result is a float
+};
+
 // A use of an operator, checked and in normal form, so that equal uses look the same to rules, kernels and writers.
 struct Resolved {
   Attributes attributes;
@@ -89,6 +100,9 @@ struct Operator {
   // False where a use on constants must stay as it is, since runtimes look for it.
   bool folds = true;
   const Meaning* meaning = nullptr;
+  Sensitivity sensitivity = Sensitivity::None;
+  // One of the executor's ways to compute its meaning. Only lowering rules make it.
+  bool is_kernel = false;
 
   // The name in ONNX: "com.microsoft.Gelu" and "Gelu-11" are both "Gelu" there.
   std::string_view op_type() const;

@@ -30,7 +30,7 @@ struct Options {
   Extractor extractor = Extractor::Search;
 
   Scheduler scheduler = Scheduler::Backoff;
-  std::optional<uint64_t> iterations;  // of each phase; by default 100, and 256 while scalars are lifted
+  std::optional<uint64_t> iterations;  // of each phase; the defaults are in docs/architecture.md
   std::optional<uint64_t> node_limit;  // by default 50,000 more than three times the input
   std::optional<double> time_limit;    // seconds for saturation, and as many for extraction
   unsigned threads = 1;                // for matching; the result is the same for any number

@@ -88,7 +88,8 @@ void GraphFlags::declare_for_saturation(Flags& flags, const std::string& threads
   flags.repeated("--shape", shapes, "Fix an input's shape, as in ids=1,128; may be repeated");
   rules.declare(flags);
   flags.choice("--math", math, {"exact", "finite", "real"}, "What a rewrite may change");
-  saturation.declare(flags, {"100", "50,000 plus three times the input", threads_by_default});
+  saturation.declare(
+      flags, {"100, and more where values are read in part", "50,000 plus three times the input", threads_by_default});
   flags.toggle("--json", json, "Print the result as one JSON object");
 }
 

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include "rules/language/scope.hpp"
+#include "rules/syntax/forms.hpp"
 
 namespace satura {
 namespace {
 
 constexpr std::string_view kPhaseNames[] = {"@flatten", "@lift", "@share", "@main", "derivative", "@fallback"};
-constexpr size_t kMostForms = 10'000;
 
 Phase phase_of(const RuleSyntax& syntax) {
   if (syntax.derivative) return Phase::Derivative;
@@ -19,26 +19,6 @@ Phase phase_of(const RuleSyntax& syntax) {
   throw error_at(
       syntax.phase->location,
       fmt::format("unknown phase {}; there are @flatten, @lift, @share, @main and @fallback", syntax.phase->text));
-}
-
-// Every way to give the `for` variables their values. A name that is defined as a list stands for its items.
-std::vector<Substitution> substitutions_of(const RuleSyntax& syntax, const Definitions& definitions) {
-  std::vector<Substitution> substitutions(1);
-  for (const Alternatives& alternatives : syntax.alternatives) {
-    std::vector<Substitution> extended;
-    for (const SExpr& name : alternatives.names) {
-      const SExpr values = definitions.expand(name);
-      for (const SExpr& value : values.kind == SExpr::Kind::List ? std::span(values.items) : std::span(&values, 1)) {
-        for (const Substitution& earlier : substitutions)
-          extended.emplace_back(earlier)[alternatives.variable.text] = value;
-        if (extended.size() > kMostForms) {
-          throw error_at(syntax.location, fmt::format("this rule has more forms than the limit of {}", kMostForms));
-        }
-      }
-    }
-    substitutions = std::move(extended);
-  }
-  return substitutions;
 }
 
 void check_sides(const RuleSyntax& syntax) {
@@ -54,26 +34,26 @@ void check_sides(const RuleSyntax& syntax) {
   }
 }
 
-RuleForm compile_form(const RuleSyntax& syntax, bool reversed, const Definitions& definitions,
-                      const OperatorSet& operators, const Substitution& substitution) {
-  const auto expanded = [&](const SExpr& source) { return definitions.expand(source, substitution); };
+RuleForm compile_form(const RuleSyntax& syntax, const FormSyntax& source, const Definitions& definitions,
+                      const OperatorSet& operators) {
   Scope scope(definitions, operators);
   if (syntax.derivative) scope.name_gradient();
-  RuleForm form{.reversed = reversed};
-  for (const SExpr& left : reversed ? syntax.right : syntax.left) {
-    form.left.push_back(compile_pattern(expanded(left), scope));
+  RuleForm form{.reversed = source.reversed};
+  for (const SExpr& left : source.left) {
+    form.left.push_back(compile_pattern(left, scope));
     if (form.left.back().kind == TensorPattern::Kind::Element && (syntax.left.size() > 1 || syntax.derivative)) {
       throw error_at(left.location, "(element ...) must be the only left side of a rewrite");
     }
   }
   for (const Clause& clause : syntax.clauses) {
+    const SExpr& expanded = source.clauses[form.conditions.size()].expression;
     Condition& condition = form.conditions.emplace_back();
-    condition.expression = compile_expression(expanded(clause.expression), scope);
+    condition.expression = compile_expression(expanded, scope);
     condition.text = (clause.variable ? "let " + clause.variable->text + " " : "") + to_string(clause.expression);
     if (clause.variable) condition.slot = scope.bind_new(*clause.variable);
   }
-  for (const SExpr& right : reversed ? syntax.left : syntax.right) {
-    if (form.right.emplace_back(compile_expression(expanded(right), scope)).literal.is_word()) {
+  for (const SExpr& right : source.right) {
+    if (form.right.emplace_back(compile_expression(right, scope)).literal.is_word()) {
       throw error_at(right.location, fmt::format("\"{0}\" is no tensor; did you mean the variable ?{0}?", right.text));
     }
   }
@@ -88,9 +68,8 @@ std::string_view to_string(Phase phase) { return kPhaseNames[static_cast<size_t>
 Rule compile_rule(const RuleSyntax& syntax, const Definitions& definitions, const OperatorSet& operators) {
   check_sides(syntax);
   Rule rule{syntax.name, syntax.location, syntax.level, phase_of(syntax), equation_of(syntax), {}, operators};
-  for (const Substitution& substitution : substitutions_of(syntax, definitions)) {
-    rule.forms.push_back(compile_form(syntax, false, definitions, operators, substitution));
-    if (syntax.both_ways) rule.forms.push_back(compile_form(syntax, true, definitions, operators, substitution));
+  for (const FormSyntax& form : forms_of(syntax, definitions)) {
+    rule.forms.push_back(compile_form(syntax, form, definitions, operators));
   }
   return rule;
 }

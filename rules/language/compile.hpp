@@ -1,7 +1,7 @@
 #pragma once
 
-#include "rules/language/definitions.hpp"
 #include "rules/language/rule.hpp"
+#include "rules/syntax/definitions.hpp"
 
 namespace satura {
 

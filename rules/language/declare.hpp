@@ -1,7 +1,7 @@
 #pragma once
 
 #include "rules/language/declaration.hpp"
-#include "rules/language/definitions.hpp"
+#include "rules/syntax/definitions.hpp"
 
 // From the declarations of a file, which may name each other in any order, to operators.
 namespace satura {

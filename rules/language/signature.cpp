@@ -81,7 +81,8 @@ bool read_flag(const SExpr& mark, bool standard, Signature& signature, Operator&
          sets("no-open", signature.opens, false) || sets("no-close", signature.closes, false) ||
          sets("no-fold", entry.folds, false) || sets("all-results", entry.keeps_results, true) ||
          (standard && (sets("commutative", entry.commutative, true) || sets("product", entry.family, Family::Product) ||
-                       sets("reduction", entry.family, Family::Reduction)));
+                       sets("reduction", entry.family, Family::Reduction) ||
+                       sets("discontinuous", entry.sensitivity, Sensitivity::Discontinuous)));
 }
 
 void read_marks(std::span<const SExpr> marks, bool standard, Signature& signature, Operator& entry) {

@@ -1,15 +1,12 @@
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <map>
 
 #include "rules/rewriting/plain.hpp"
-#include "rules/syntax/rule_file.hpp"
+#include "rules/syntax/forms.hpp"
 
 namespace satura {
 namespace {
-
-// What each `for` variable stands for.
-using PlainNames = std::map<std::string, std::string>;
 
 Error only_for_tensors(const Location& location, std::string_view what) {
   return error_at(location, fmt::format("rules over plain terms cannot have {}; only tensor rules can", what));
@@ -17,13 +14,13 @@ Error only_for_tensors(const Location& location, std::string_view what) {
 
 class PlainRuleBuilder {
  public:
-  PlainRuleBuilder(Symbols& symbols, const PlainNames& names) : symbols_(symbols), names_(names) {}
+  explicit PlainRuleBuilder(Symbols& symbols) : symbols_(symbols) {}
 
-  Rewrite build(const RuleSyntax& rule, const std::vector<SExpr>& left, const std::vector<SExpr>& right) {
-    Rewrite rewrite{.name = rule.name};
-    for (const SExpr& root : left) rewrite.left.add_root(part(root, rewrite.left));
+  Rewrite build(const RuleSyntax& rule, const FormSyntax& form) {
+    Rewrite rewrite{.name = rule.name, .reversed = form.reversed};
+    for (const SExpr& root : form.left) rewrite.left.add_root(part(root, rewrite.left));
     left_is_done_ = true;
-    for (const SExpr& root : right) rewrite.right.add_root(part(root, rewrite.right));
+    for (const SExpr& root : form.right) rewrite.right.add_root(part(root, rewrite.right));
     try {
       check_rewrite(rewrite);
     } catch (const Error& error) {
@@ -36,7 +33,7 @@ class PlainRuleBuilder {
   PatternId part(const SExpr& expression, Pattern& pattern) {
     if (expression.repeated) throw only_for_tensors(expression.location, "repeated patterns");
     if (expression.kind == SExpr::Kind::List) throw only_for_tensors(expression.location, "lists");
-    if (expression.is_variable() && !names_.contains(expression.text)) return pattern.variable(number(expression));
+    if (expression.is_variable()) return pattern.variable(number(expression));
     if (expression.kind != SExpr::Kind::Call) return pattern.node(symbol(expression));
     const OpId op = symbol(expression.items[0]);
     std::vector<PatternId> children;
@@ -51,7 +48,6 @@ class PlainRuleBuilder {
       throw error_at(word.location, "an operator must follow \"(\"");
     }
     if (!word.is_variable()) return symbols_.intern(word.text);
-    if (const auto name = names_.find(word.text); name != names_.end()) return symbols_.intern(name->second);
     throw error_at(word.location,
                    fmt::format("a variable cannot be an operator, unless the rule says `for {} in ...`", word.text));
   }
@@ -64,43 +60,24 @@ class PlainRuleBuilder {
   }
 
   Symbols& symbols_;
-  const PlainNames& names_;
   std::map<std::string, uint32_t> numbers_;
   bool left_is_done_ = false;
 };
-
-std::vector<PlainNames> plain_alternatives(const RuleSyntax& rule) {
-  constexpr size_t kMaxCombinations = 10'000;
-  std::vector<PlainNames> all(1);
-  for (const Alternatives& alternatives : rule.alternatives) {
-    if (all.size() * alternatives.names.size() > kMaxCombinations) {
-      throw error_at(rule.location, fmt::format("its `for`s make more than {} rules", kMaxCombinations));
-    }
-    std::vector<PlainNames> longer;
-    for (const PlainNames& names : all) {
-      for (const SExpr& name : alternatives.names) longer.emplace_back(names)[alternatives.variable.text] = name.text;
-    }
-    all = std::move(longer);
-  }
-  return all;
-}
 
 }  // namespace
 
 std::vector<Rewrite> read_plain_rules(std::string_view text, const std::string& file, Symbols& symbols) {
   const RuleFile parsed = parse_rule_file(text, file);
-  if (!parsed.definitions.empty()) throw only_for_tensors(parsed.definitions[0].head.location, "definitions");
+  Definitions definitions;
+  for (const Definition& definition : parsed.definitions) definitions.add(definition);
   if (!parsed.declarations.empty()) throw only_for_tensors(parsed.declarations[0].head.location, "`operator`");
   std::vector<Rewrite> rewrites;
   for (const RuleSyntax& rule : parsed.rules) {
     if (!rule.clauses.empty()) throw only_for_tensors(rule.clauses[0].expression.location, "`if` or `let`");
     if (rule.phase) throw only_for_tensors(rule.phase->location, "phases");
     if (rule.derivative) throw only_for_tensors(rule.location, "derivatives");
-    for (const PlainNames& names : plain_alternatives(rule)) {
-      rewrites.push_back(PlainRuleBuilder(symbols, names).build(rule, rule.left, rule.right));
-      if (!rule.both_ways) continue;
-      rewrites.emplace_back(PlainRuleBuilder(symbols, names).build(rule, rule.right, rule.left)).reversed = true;
-    }
+    for (const FormSyntax& form : forms_of(rule, definitions))
+      rewrites.push_back(PlainRuleBuilder(symbols).build(rule, form));
   }
   return rewrites;
 }

@@ -30,6 +30,7 @@ class Referee {
   bool before_batch();
   // How many matches of `nodes_each` fit under the limits, so that the last batch overshoots them by one match at most.
   uint64_t room(size_t nodes_each) const;
+  uint64_t node_limit() const { return options_.node_limit; }
   void count_matches(size_t matches) { matches_ += matches; }
   bool after_batch(CauseId rule, size_t matches, bool merged);
   // What the analysis throws comes out as an Error that names the rules which led to it.

@@ -40,7 +40,7 @@ Runner::State::State(EGraph& egraph, std::span<const Rewrite> rewrites, RunOptio
                                                                 : matching::Backoff();
   for (const Rewrite& rewrite : rewrites) {
     check_rewrite(rewrite);
-    const bool with_nodes = options_.count_feeds || !matching::BatchApplier::suits(egraph, rewrite);
+    const bool with_nodes = options_.count_feeds || matching::Applier::reads_nodes(egraph, rewrite);
     entrants_.push_back({&rewrite, egraph.intern_cause(rewrite.name), make_query(rewrite.left, with_nodes, snapshot_),
                          backoff, options_.count_feeds});
   }

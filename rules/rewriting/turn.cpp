@@ -21,9 +21,7 @@ Turn::Turn(EGraph& egraph, Referee& referee, Entrant& entrant, uint32_t iteratio
       first_plan_(first_plan),
       end_plan_(end_plan),
       width_(entrant.query.match_width),
-      batched_(BatchApplier::suits(egraph, *entrant.rewrite)),
-      applier_(egraph, *entrant.rewrite),
-      batch_applier_(egraph, *entrant.rewrite),
+      applier_(egraph, *entrant.rewrite, width_, referee.node_limit()),
       report_{entrant.rewrite->name} {}
 
 template <class Work>
@@ -102,18 +100,19 @@ bool Turn::apply_batches(std::span<const uint32_t> matches, LargeVector<uint32_t
       report_.bans = 1;
       return false;
     }
-    const auto batch = matches.first(std::min(batch_size() * width_, matches.size()));
-    matches = matches.subspan(batch.size());
+    auto batch = matches.first(std::min(batch_size() * width_, matches.size()));
     const size_t nodes_before = egraph_.node_bound();
     const uint64_t merges_before = egraph_.merge_count();
-    size_t applied = 0;
     try {
-      applied = batched_ ? apply_batch(batch, postponed) : apply_one(batch);
+      batch = batch.first(width_ * applier_.apply(batch, postponed));
     } catch (const std::bad_alloc&) {
       throw;
     } catch (const std::exception& error) {
       throw Error(fmt::format("rule \"{}\": {}", report_.name, error.what()));
     }
+    matches = matches.subspan(batch.size());
+    record(batch);
+    const size_t applied = applier_.applied().size() + applier_.refusals().size();
     const size_t repeats = postponed == nullptr ? std::min<uint64_t>(applied, applied_ahead_) : 0;
     applied_ahead_ += (looks_ahead_ ? applied : 0) - repeats;
     report_.matches += applied - repeats;
@@ -127,27 +126,18 @@ bool Turn::apply_batches(std::span<const uint32_t> matches, LargeVector<uint32_t
 }
 
 size_t Turn::batch_size() const {
-  if (!batched_) return 1;
   const uint64_t allowed = entrant_.backoff.allowance() - report_.merges;
-  return std::clamp<uint64_t>(std::min(allowed, referee_.room(entrant_.rewrite->right.parts().size())), 1, kBatch);
+  const size_t nodes_each = std::max<size_t>(entrant_.rewrite->right.parts().size(), 1);
+  return std::clamp<uint64_t>(std::min(allowed, referee_.room(nodes_each)), 1, kBatch);
 }
 
-size_t Turn::apply_batch(std::span<const uint32_t> matches, LargeVector<uint32_t>* postponed) {
-  batch_applier_.apply(matches, width_, postponed);
-  if (entrant_.counts_feeds && !looks_ahead_) {
-    for (const uint32_t match : batch_applier_.applied()) count_feeds(matches.subspan(match * width_, width_));
+void Turn::record(std::span<const uint32_t> batch) {
+  for (const uint32_t refusal : applier_.refusals()) {
+    report_.refusals.resize(std::max(report_.refusals.size(), size_t{refusal} + 1));
+    ++report_.refusals[refusal];
   }
-  return batch_applier_.applied().size();
-}
-
-size_t Turn::apply_one(std::span<const uint32_t> match) {
-  if (const std::optional<uint32_t> refusal = applier_.apply(match)) {
-    report_.refusals.resize(std::max(report_.refusals.size(), size_t{*refusal} + 1));
-    ++report_.refusals[*refusal];
-  } else if (entrant_.counts_feeds) {
-    count_feeds(match);
-  }
-  return 1;
+  if (!entrant_.counts_feeds || looks_ahead_) return;
+  for (const uint32_t match : applier_.applied()) count_feeds(batch.subspan(match * width_, width_));
 }
 
 void Turn::count_feeds(std::span<const uint32_t> match) {

@@ -2,7 +2,6 @@
 
 #include "rules/rewriting/applier.hpp"
 #include "rules/rewriting/backoff.hpp"
-#include "rules/rewriting/batch.hpp"
 #include "rules/rewriting/referee.hpp"
 #include "rules/rewriting/search_pool.hpp"
 
@@ -49,9 +48,8 @@ class Turn {
   bool take_first_time(std::span<const uint32_t> batch, size_t storage);
   bool apply_batches(std::span<const uint32_t> matches, LargeVector<uint32_t>* postponed);
   size_t batch_size() const;
-  // These return how many matches they dealt with.
-  size_t apply_batch(std::span<const uint32_t> matches, LargeVector<uint32_t>* postponed);
-  size_t apply_one(std::span<const uint32_t> match);
+  // Counts the refusals and the feeds of the batch that was just applied.
+  void record(std::span<const uint32_t> batch);
   void count_feeds(std::span<const uint32_t> match);
 
   EGraph& egraph_;
@@ -61,9 +59,7 @@ class Turn {
   size_t first_plan_;
   size_t end_plan_;
   size_t width_;
-  bool batched_;
   Applier applier_;
-  BatchApplier batch_applier_;
   LargeVector<uint32_t> postponed_;
   uint64_t covered_ = 0;        // this many words of the stream of matches are applied or stored
   uint64_t dropped_ = 0;        // postponed matches for which there was no room

@@ -27,6 +27,11 @@ TEST_CASE("several patterns share their variables") {
   CHECK(smallest(kRule, "(all (mm x (l a)) (mm x (r b)) (mm y (r b)))") == "(all (first x) (second x) (mm y (r b)))");
 }
 
+TEST_CASE("definitions serve plain rules too") {
+  CHECK(smallest("define (twice ?x) = (+ ?x ?x) define signs = [neg flip] r for ?f in signs: (?f (twice ?a)) => ?a",
+                 "(neg (+ (flip (+ x x)) x))") == "x");
+}
+
 TEST_CASE("a term may be very deep") {
   constexpr size_t kDepth = 200'000;
   std::string term;

@@ -123,7 +123,7 @@ TEST_CASE("an attention head") {
 }
 
 TEST_CASE("causal attention, whose rows are ragged") {
-  check_vectorizes(5, 90, [](ScalarGraph& g) {
+  check_vectorizes(6, 90, [](ScalarGraph& g) {
     const std::array layers = {g.layer(12, 8), g.layer(12, 8), g.layer(12, 8)};
     ScalarGraph::Matrix keys;
     ScalarGraph::Matrix columns(8);

@@ -100,13 +100,13 @@ std::vector<Operator> bit_operators() {
        .since = 18},
       bit_shift<Types::Unsigned>("BitShift", 11),
       bit_shift<Types::Integer>("BitShift-28", 28),
-      {.name = "BitCast",
-       .family = Family::Elementwise,
-       .attributes = {required("to", AttributeKind::Int)},
-       .infer = infer_bit_cast,
-       .evaluate = evaluate_bit_cast,
-       .accepts = converts_stored_types,
-       .since = 26},
+      discontinuous({.name = "BitCast",
+                     .family = Family::Elementwise,
+                     .attributes = {required("to", AttributeKind::Int)},
+                     .infer = infer_bit_cast,
+                     .evaluate = evaluate_bit_cast,
+                     .accepts = converts_stored_types,
+                     .since = 26}),
   };
 }
 

@@ -18,6 +18,13 @@ inline Operator binary(Operator op) {
   return op;
 }
 
+inline Operator with(Sensitivity sensitivity, Operator op) {
+  op.sensitivity = sensitivity;
+  return op;
+}
+inline Operator steep(Operator op) { return with(Sensitivity::SteepAtZero, std::move(op)); }
+inline Operator discontinuous(Operator op) { return with(Sensitivity::Discontinuous, std::move(op)); }
+
 // result = function(a, b), with broadcasting. `result` may be `a`, and its type is what `function` returns.
 template <class A, class B, class Function>
 void map_pairs(const Tensor& a, const Tensor& b, Tensor& result, Function function) {

@@ -1,4 +1,4 @@
-#include "rules/language/definitions.hpp"
+#include "rules/syntax/definitions.hpp"
 
 #include <fmt/core.h>
 
