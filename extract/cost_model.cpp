@@ -61,12 +61,14 @@ NodeUse NominalUse::use() const {
   return {name_, op_, attributes_, {operands_.data(), operands_.size()}, {constant_.data(), constant_.size()}, result_};
 }
 
+// Exactly what extraction minimizes, so that its bounds hold for this.
 double CostModel::total(const Graph& graph) const {
   enum class Form : uint8_t { Constant, Stored, InRegisters };
   std::vector<Form> forms;
   for (const Value& value : graph.values()) forms.push_back(value.info.value ? Form::Constant : Form::Stored);
   const std::vector<bool> live = live_values(graph);
   std::vector<bool> is_stored(forms.size());
+  std::vector<bool> is_loaded(forms.size());
   double sum = 0;
   const auto require_stored = [&](ValueId id) {
     if (forms[index_of(id)] == Form::InRegisters && !is_stored[index_of(id)]) sum += store(bytes_in(graph.type(id)));
@@ -88,10 +90,14 @@ double CostModel::total(const Graph& graph) const {
     for (const ValueId id : node.operands) {
       if (id == kNoValue || constant) continue;
       if (!own.reads_registers) require_stored(id);
-      if (own.reads_registers && forms[index_of(id)] != Form::InRegisters) sum += load(bytes_in(graph.type(id)));
+      if (!own.reads_registers || forms[index_of(id)] == Form::InRegisters || is_loaded[index_of(id)]) continue;
+      sum += load(bytes_in(graph.type(id)));
+      is_loaded[index_of(id)] = forms[index_of(id)] != Form::Constant;
     }
     for (const ValueId id : results) {
-      forms[index_of(id)] = constant ? Form::Constant : own.yields_registers ? Form::InRegisters : Form::Stored;
+      forms[index_of(id)] = constant                                      ? Form::Constant
+                            : own.yields_registers && results.size() == 1 ? Form::InRegisters
+                                                                          : Form::Stored;
     }
   }
   for (const Output& output : graph.outputs()) require_stored(output.value);

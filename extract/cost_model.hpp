@@ -51,8 +51,11 @@ class CostModel {
   // The cost of a whole graph, which is reported and decides between finalists. By default, the sum of the prices.
   virtual double total(const Graph& graph) const;
   virtual Appraisal appraise(const Graph& graph) const { return {total(graph)}; }
-  // The model for a graph that another runtime will run, if that is another.
-  virtual std::shared_ptr<const CostModel> for_other_runtimes() const { return nullptr; }
+  // The model by which to choose among the executor's kernels for this graph. Null if it knows nothing of them: it then
+  // chooses the algebra alone, and `simd` the kernels.
+  virtual std::shared_ptr<const CostModel> for_kernels(const Graph& /*graph*/) const { return nullptr; }
+  // The figures of a calibration, by which the executor then plans too.
+  virtual std::optional<Machine> calibration() const { return std::nullopt; }
 };
 
 using CostModelPtr = std::shared_ptr<const CostModel>;

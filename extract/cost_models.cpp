@@ -5,6 +5,7 @@ namespace {
 
 constexpr double kMicroseconds = 1e6;
 constexpr double kShareOfStore = 0.1;
+constexpr double kPremiumUnlowered = 1.05;  // so that its kernel wins a tie
 
 class CountingModel : public CostModel {
  public:
@@ -20,7 +21,7 @@ class CountingModel : public CostModel {
 
 class SimdModel : public CostModel {
  public:
-  explicit SimdModel(const Machine& machine) : machine_(machine) {}
+  explicit SimdModel(const Machine& machine, bool lowers = false) : machine_(machine), lowers_(lowers) {}
 
   std::string name() const override { return "simd"; }
   double load(double bytes) const override { return kMicroseconds * load_seconds(bytes, machine_); }
@@ -31,29 +32,40 @@ class SimdModel : public CostModel {
     const NodeEstimate node = estimate_node(*use.op, use.attributes, use.operands, use.constant, use.result, machine_);
     // Fusion is never quite free, and another runtime may not fuse at all; so of two graphs that tie, the shorter wins.
     const double unfused = store(use.op->family == Family::View ? 0 : bytes_in(use.result));
-    return {kMicroseconds * node.seconds + kShareOfStore * unfused, node.reads_registers, node.yields_registers};
+    const double own = kMicroseconds * node.seconds + kShareOfStore * unfused;
+    return {lowers_ && slides_over_image(*use.op) ? kPremiumUnlowered * (own + relayouts(use)) : own,
+            node.reads_registers, node.yields_registers};
   }
 
-  double total(const Graph& graph) const override { return appraise(graph).cost; }
-
-  // By the executor's own planner, and a nanosecond or so for each node.
-  Appraisal appraise(const Graph& graph) const override {
-    const std::vector<KernelEstimate> kernels = estimate_kernels(graph, machine_);
-    double seconds = 0;
-    for (const KernelEstimate& kernel : kernels) seconds += kernel.seconds;
-    return {kMicroseconds * seconds + kShareOfStore * store(0) * static_cast<double>(graph.nodes().size()),
-            kernels.size()};
+  CostModelPtr for_kernels(const Graph& graph) const override {
+    Machine machine = calibration().value_or(host_machine());
+    machine.weight_bytes = 0;
+    for (const Value& value : graph.values())
+      machine.weight_bytes += value.kind == ValueKind::Constant ? bytes_in(value.info.type) : 0;
+    return std::make_shared<SimdModel>(machine, true);
   }
 
-  // Counting on Winograd would keep a whole convolution where a strided one is half the arithmetic.
-  CostModelPtr for_other_runtimes() const override {
-    Machine other = machine_;
-    other.winograd = false;
-    return simd_model(other);
+  std::optional<Machine> calibration() const override {
+    return machine_ != Machine() ? std::optional(machine_) : std::nullopt;
   }
 
  private:
+  // Among kernels, layouts are explicit. So a portable operator on images pays for its operand's and its result's.
+  double relayouts(const NodeUse& use) const {
+    const Operator& relayout = operator_named("ToChannelsLast");
+    const Attributes none;
+    double cost = 0;
+    for (const Type* type : {&use.operands[0]->type, &use.result}) {
+      const Info image{*type};
+      NominalUse moved(relayout.name, &relayout, none, *type);
+      moved.add_operand(&image, false);
+      cost += price(moved.use()).cost + load(bytes_in(*type));
+    }
+    return cost;
+  }
+
   Machine machine_;
+  bool lowers_;
 };
 
 }  // namespace

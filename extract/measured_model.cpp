@@ -39,7 +39,8 @@ uint64_t use_key(const NodeUse& use) {
 
 // Timed apart, a product with a bias and one without would differ by more noise than the bias costs.
 NodeUse without_bias(NodeUse use) {
-  if (use.op->family == Family::Product && use.operands.size() > 2) use.operands = use.operands.first(2);
+  if (use.op->family == Family::Product && use.op->max_operands == 3 && use.operands.size() > 2)
+    use.operands = use.operands.first(2);
   return use;
 }
 
@@ -58,7 +59,7 @@ ValueId add_image_input(Graph& graph, DType dtype, Shape shape) {
 
 // The node alone. Images come and go with their channels last, as they do inside a network.
 Graph graph_of(const NodeUse& use) {
-  const bool on_images = use.name.starts_with("Conv") || use.name.ends_with("Pool");
+  const bool on_images = slides_over_image(*use.op);
   Graph graph;
   const auto add_operand = [&](size_t i) {
     if (use.operands[i] == nullptr) return kNoValue;
@@ -78,10 +79,25 @@ Graph graph_of(const NodeUse& use) {
   return graph;
 }
 
+// What has been timed, for all the models that came of one.
+struct Timings {
+  Timings(std::filesystem::path cache, const TimingLimits& limits)
+      : most_bytes(limits.bytes), timer(std::move(cache), limits) {}
+
+  const double most_bytes;
+  std::mutex mutex;
+  KernelTimer timer;
+  std::unordered_map<uint64_t, double> corrections;
+};
+
 class MeasuredModel : public CostModel {
  public:
-  MeasuredModel(std::filesystem::path cache, const TimingLimits& limits)
-      : most_bytes_(limits.bytes), timer_(std::move(cache), limits) {}
+  MeasuredModel(std::shared_ptr<Timings> timings, CostModelPtr predictor)
+      : timings_(std::move(timings)), predictor_(std::move(predictor)) {}
+
+  CostModelPtr for_kernels(const Graph& graph) const override {
+    return std::make_shared<MeasuredModel>(timings_, predictor_->for_kernels(graph));
+  }
 
   std::string name() const override { return "measured"; }
   double load(double bytes) const override { return predictor_->load(bytes) * traffic_correction(bytes); }
@@ -96,26 +112,26 @@ class MeasuredModel : public CostModel {
   double total(const Graph& graph) const override {
     const std::optional<KernelTimer::Seconds> seconds = time(graph);
     const double microseconds = seconds ? 1e6 * seconds->measured : CostModel::total(graph);
-    const std::scoped_lock lock(mutex_);
-    timer_.save();
+    const std::scoped_lock lock(timings_->mutex);
+    timings_->timer.save();
     return microseconds;
   }
 
  private:
   std::optional<KernelTimer::Seconds> time(const Graph& graph) const {
-    const std::scoped_lock lock(mutex_);
-    return timer_.time(graph);
+    const std::scoped_lock lock(timings_->mutex);
+    return timings_->timer.time(graph);
   }
 
   // Measured time over predicted time; 1 where the node cannot be timed.
   double correction(const NodeUse& use) const {
-    const std::scoped_lock lock(mutex_);
-    const auto [entry, is_new] = corrections_.emplace(use_key(use), 1);
+    const std::scoped_lock lock(timings_->mutex);
+    const auto [entry, is_new] = timings_->corrections.emplace(use_key(use), 1);
     if (!is_new) return entry->second;
     double bytes = 0;
     for (const Info* operand : use.operands) bytes += operand != nullptr ? bytes_in(operand->type) : 0;
     try {
-      const auto seconds = bytes <= most_bytes_ ? timer_.time(graph_of(use)) : std::nullopt;
+      const auto seconds = bytes <= timings_->most_bytes ? timings_->timer.time(graph_of(use)) : std::nullopt;
       if (seconds && seconds->predicted > 0) entry->second = seconds->measured / seconds->predicted;
     } catch (const Error&) {  // nominal sizes, or stand-ins for constants, need not fit together
     }
@@ -132,18 +148,16 @@ class MeasuredModel : public CostModel {
     return correction(negation.use());
   }
 
-  const CostModelPtr predictor_ = simd_model(host_machine());
+  std::shared_ptr<Timings> timings_;
+  CostModelPtr predictor_;
   const Operator& negate_ = operator_named("Neg");
-  const double most_bytes_;
-  mutable std::mutex mutex_;
-  mutable KernelTimer timer_;
-  mutable std::unordered_map<uint64_t, double> corrections_;
 };
 
 }  // namespace
 
 CostModelPtr measured_model(std::filesystem::path cache, const TimingLimits& limits) {
-  return std::make_shared<MeasuredModel>(std::move(cache), limits);
+  return std::make_shared<MeasuredModel>(std::make_shared<Timings>(std::move(cache), limits),
+                                         simd_model(host_machine()));
 }
 
 }  // namespace satura

@@ -1,5 +1,7 @@
 #include "extract/table_model.hpp"
 
+#include <algorithm>
+
 #include "extract/cost_models.hpp"
 
 namespace satura {
@@ -29,6 +31,19 @@ class TableModel : public CostModel {
   double total(const Graph& graph) const override {
     return table_.operators.empty() && !table_.otherwise ? base_->total(graph) : CostModel::total(graph);
   }
+
+  // A table that prices all operators in units of its own knows the kernels only if it names one.
+  CostModelPtr for_kernels(const Graph& graph) const override {
+    const auto is_kernel = [](const auto& entry) {
+      const Operator* op = find_operator(entry.first);
+      return op != nullptr && op->is_kernel;
+    };
+    const CostModelPtr base = base_->for_kernels(graph);
+    if ((!base || table_.otherwise) && std::ranges::none_of(table_.operators, is_kernel)) return nullptr;
+    return std::make_shared<TableModel>(table_, base ? base : base_);
+  }
+
+  std::optional<Machine> calibration() const override { return base_->calibration(); }
 
  private:
   CostTable table_;

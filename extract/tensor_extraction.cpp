@@ -87,6 +87,13 @@ class TensorProblem {
 
   const extraction::Problem& problem() const { return problem_; }
 
+  // What the choice's cost holds only to break ties.
+  double tie_breaks(const extraction::Choice& choice) const {
+    double sum = 0;
+    for (const ClassIndex index : topological_order(problem_, choice)) sum += tie_breaks_[choice[index]];
+    return sum;
+  }
+
   // The two forms of a class may have chosen different nodes. Taking the one that comes first leaves no cycle.
   NodeChoice to_choice(const extraction::Choice& choice) const {
     NodeChoice nodes(egraph_.class_bound(), kNoNode);
@@ -113,8 +120,10 @@ class TensorProblem {
   bool is_computed(ClassId id) const { return !tensors_.is_omitted(id) && !tensors_.facts(id).is_constant(); }
   double bytes(ClassId id) const { return bytes_in(tensors_.facts(id).type()); }
 
-  void add_node(NodeId node, ClassIndex owner, double cost, std::span<const ClassIndex> children) {
-    problem_.add_node(owner, cost, children);
+  void add_node(NodeId node, ClassIndex owner, double cost, std::span<const ClassIndex> children,
+                double tie_break = 0) {
+    problem_.add_node(owner, cost + tie_break, children);
+    tie_breaks_.push_back(tie_break);
     nodes_.push_back(node);
   }
 
@@ -136,7 +145,8 @@ class TensorProblem {
     const auto& [node, price] = candidate;
     const ClassId id = egraph_.class_of(node);
     if (tensors_.kind(node) == NodeKind::Result) least_cost = 0;  // it is no node of the graph
-    double cost = price.cost + least_cost * (egraph_.history().of(node).cause == kGiven ? 1 : kWeightOfNewNodes);
+    double cost = price.cost;
+    const double tie_break = least_cost * (egraph_.history().of(node).cause == kGiven ? 1 : kWeightOfNewNodes);
     SmallVector<ClassIndex, 4> children;
     for (const ClassId child : egraph_.children(node)) {
       if (is_computed(child)) {
@@ -146,7 +156,7 @@ class TensorProblem {
       }
     }
     const ClassIndex owner = index_for(id, price.yields_registers);
-    add_node(node, owner, cost, {children.data(), children.size()});
+    add_node(node, owner, cost, {children.data(), children.size()}, tie_break);
     Forms& forms = forms_[index_of(id)];
     if (price.yields_registers && !std::exchange(forms.has_store, true)) {
       add_node(kNoNode, forms.stored, model_.store(bytes(id)), {&owner, 1});
@@ -160,12 +170,14 @@ class TensorProblem {
   std::vector<Forms> forms_;
   std::queue<ClassId> to_visit_;
   std::vector<NodeId> nodes_;  // by the problem's NodeIndex; kNoNode for a load or a store
+  std::vector<double> tie_breaks_;
 };
 
 Extraction solve(const TensorProblem& problem, const extraction::Options& options) {
   const extraction::Result result = extraction::extract(problem.problem(), options);
   Extraction extracted{problem.to_choice(result.choice)};
   if (result.lower_bound) {
+    extracted.lower_bound = *result.lower_bound - problem.tie_breaks(result.choice);
     extracted.gap = result.dag_cost != 0 ? (result.dag_cost - *result.lower_bound) / std::abs(result.dag_cost) : 0;
   }
   return extracted;

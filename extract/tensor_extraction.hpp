@@ -13,6 +13,7 @@ struct Extraction {
   NodeChoice choice;  // kNoNode for the classes that are not needed, and for constants
   // From the exact extractor: how far the sum of the prices may be above the least possible, as a share of that sum.
   std::optional<double> gap;
+  std::optional<double> lower_bound;  // on that sum
 };
 
 // Every form of the graph holds an operator that the cost model forbids.

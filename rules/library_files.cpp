@@ -19,7 +19,7 @@ constexpr LibraryFile kLibraryFiles[] = {
 Definitions definitions_of_library(bool with_operators) {
   Definitions definitions;
   for (size_t i = 0; i < library_files().size(); ++i) {
-    if (!with_operators && kLibraryFiles[i].name.starts_with("operators/")) continue;
+    if (!with_operators && kLibraryFiles[i].name.find('/') != std::string_view::npos) continue;
     for (const Definition& definition : library_files()[i].definitions) definitions.add(definition);
   }
   return definitions;

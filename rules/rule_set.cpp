@@ -50,6 +50,7 @@ RuleSet::RuleSet() : definitions_(library_definitions()) {}
 const RuleSet& RuleSet::library() {
   static const RuleSet library = [] {
     RuleSet set;
+    set.has_library_ = true;
     for (const RuleFile& file : library_files()) {
       for (const RuleSyntax& rule : file.rules) {
         set.rules_.push_back(std::make_shared<const Rule>(compile_rule(rule, all_library_definitions())));
@@ -82,6 +83,7 @@ RuleSet& RuleSet::add(const RuleSet& other) {
   operators_.add(other.operators_);
   merge_rules(rules_, other.rules_);
   merge_rules(equations_, other.equations_);
+  has_library_ |= other.has_library_;
   return *this;
 }
 
@@ -106,22 +108,31 @@ void RuleSet::add_equations(const Operator& op) {
   const Declaration* declaration = declaration_of(op);
   if (declaration == nullptr) return;
   const DeclarationSyntax& syntax = declaration->syntax();
-  const auto add = [&](std::string_view verb, const std::string& equation) {
+  const Signature& signature = declaration->signature();
+  const auto add = [&](std::string_view verb, Phase phase, const std::string& equation) {
     equations_.push_back(std::make_shared<const Rule>(
-        Rule{fmt::format("{}{}", verb, op.name), syntax.head.location, declaration->level(), Phase::Main, equation}));
+        Rule{fmt::format("{}{}", verb, op.name), syntax.head.location, declaration->level(), phase, equation}));
   };
-  if (declaration->signature().opens) add(kOpen, to_string(syntax.head) + " => its body");
-  if (declaration->signature().closes) add(kClose, "its body => " + to_string(syntax.head));
+  if (signature.opens || signature.opens_to_lower) {
+    add(kOpen, signature.opens ? Phase::Main : Phase::Lower, to_string(syntax.head) + " => its body");
+  }
+  if (signature.closes) add(kClose, Phase::Main, "its body => " + to_string(syntax.head));
 }
 
-void RuleSet::append_equations(TensorEGraph& tensors, std::vector<Rewrite>& rewrites) const {
+void RuleSet::append_equations(TensorEGraph& tensors, Phase phase, std::vector<Rewrite>& rewrites) const {
   const auto append = [&](const Rule& equation, std::vector<Rewrite> made) {
     for (Rewrite& rewrite : made) rewrites.emplace_back(std::move(rewrite)).name = equation.name;
   };
   std::vector<std::shared_ptr<const Meaning>> brought(tensors.own_operators().begin(), tensors.own_operators().end());
   for (const auto& equation : equations_) {
     const std::string_view name = equation->name;
-    if (equation->level > tensors.level()) continue;
+    const auto opens_to_lower = [&] {
+      if (!name.starts_with(kOpen) || name == kOpenBody) return name == kOpenBody;
+      const Operator& op = operators_[name.substr(kOpen.size())];
+      return !is_standard(op) || declaration_of(op)->signature().opens_to_lower;
+    };
+    if (equation->level > tensors.level() || !(phase == Phase::Lower ? opens_to_lower() : equation->phase == phase))
+      continue;
     if (name.starts_with(kClose)) append(*equation, closing_rewrites(tensors, operators_[name.substr(kClose.size())]));
     if (name.starts_with(kOpen) && name != kOpenBody)
       append(*equation, opening_rewrites(tensors, operators_[name.substr(kOpen.size())]));
@@ -135,6 +146,7 @@ void RuleSet::append_equations(TensorEGraph& tensors, std::vector<Rewrite>& rewr
 }
 
 std::vector<Rewrite> RuleSet::rewrites(TensorEGraph& tensors, Phase phase) const {
+  if (phase == Phase::Lower && !has_library_) return RuleSet(library()).add(*this).rewrites(tensors, phase);
   const auto likeness = std::make_shared<Likeness>(tensors);
   std::vector<Rewrite> rewrites;
   for (const auto& rule : rules_) {
@@ -148,7 +160,7 @@ std::vector<Rewrite> RuleSet::rewrites(TensorEGraph& tensors, Phase phase) const
                           .reversed = form.reversed});
     }
   }
-  if (phase == Phase::Main) append_equations(tensors, rewrites);
+  append_equations(tensors, phase, rewrites);
   return rewrites;
 }
 

@@ -32,19 +32,22 @@ class RuleSet {
   std::span<const std::shared_ptr<const Rule>> equations() const { return equations_; }
   // The standard operators, and those that the added text declares.
   const OperatorSet& operators() const { return operators_; }
+  bool has_library() const { return has_library_; }
 
   // The rules of one phase that the e-graph's level admits, for a Runner. The e-graph must outlive them.
+  // A set that was made without the library still lowers by its rules.
   std::vector<Rewrite> rewrites(TensorEGraph& tensors, Phase phase) const;
 
  private:
   size_t position_of(std::string_view name) const;
   void add_equations(const Operator& op);
-  void append_equations(TensorEGraph& tensors, std::vector<Rewrite>& rewrites) const;
+  void append_equations(TensorEGraph& tensors, Phase phase, std::vector<Rewrite>& rewrites) const;
 
   Definitions definitions_;
   OperatorSet operators_;
   std::vector<std::shared_ptr<const Rule>> rules_;
   std::vector<std::shared_ptr<const Rule>> equations_;
+  bool has_library_ = false;
 };
 
 }  // namespace satura

@@ -1,6 +1,4 @@
 // Fits each figure of a Machine so that the prediction for one small graph, which that figure rules, comes true.
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -30,9 +28,9 @@ ValueId average_weights(Graph& graph, const Shape& shape, double count) {
   return graph.add_constant(Tensor::filled(DType::Float32, shape, 1 / count));
 }
 
-Graph products_probe(Dim rows, Dim size, int times) {
+Graph products_probe(Dim rows, Dim size, int times, std::string_view kernel = "MatMul") {
   return chain_of({rows, size}, times, [&](Graph& graph, ValueId x) {
-    return graph.add("MatMul", {x, average_weights(graph, {size, size}, size)});
+    return graph.add(kernel, {x, average_weights(graph, {size, size}, size)});
   });
 }
 
@@ -57,6 +55,7 @@ std::vector<Probe> probes_for(const Machine& machine) {
   };
   return {
       {&Machine::product_flops, products_probe(128, 256, 4)},
+      {&Machine::pairing_gain, products_probe(128, 768, 2, "PairedMatMul")},
       {&Machine::loop_rate, chain_of({8192}, 1, activations)},
       {&Machine::window_rate, chain_of({1, 64, 20, 20}, 12, windows)},
       {&Machine::element_rate, chain_of({200, 200}, 1, transpose)},
@@ -108,13 +107,6 @@ void fit(const Probe& probe, Machine& machine) {
 
 Machine calibrate() {
   Machine machine = host_machine();
-#ifdef _SC_LEVEL3_CACHE_SIZE
-  if (const auto bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) machine.near_cache_bytes = bytes;
-  // Other cores use the last level too, and a large one is split among groups of cores.
-  if (const auto bytes = sysconf(_SC_LEVEL3_CACHE_SIZE); bytes > 0) {
-    machine.far_cache_bytes = std::max(std::min(0.6 * bytes, machine.far_cache_bytes), 8 * machine.near_cache_bytes);
-  }
-#endif
   std::vector<Probe> probes = probes_for(machine);
   // Taking turns keeps a busy moment from spoiling any one figure.
   for (int turn = 0; turn < 3; ++turn) {

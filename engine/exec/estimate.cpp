@@ -42,7 +42,7 @@ exec::View assumed_operand(exec::PlanBuilder& builder, const Operator& op, const
                            bool constant) {
   if (info.value) return builder.add_constant(info.value);
   const Shape shape = info.type.shape.value_or(Shape{});
-  const bool image = first && (op.name.starts_with("Conv") || op.name.ends_with("Pool"));
+  const bool image = first && slides_over_image(op);
   return builder.add_buffer(constant ? exec::Storage::Constant : exec::Storage::Arena, info.type.dtype, shape,
                             image ? exec::channels_last(shape.size()) : exec::row_major(shape.size()));
 }
@@ -51,7 +51,8 @@ bool takes_epilogue(const exec::Work& work) {
   using namespace exec;
   return std::holds_alternative<Product>(work) || std::holds_alternative<VectorProduct>(work) ||
          std::holds_alternative<Winograd>(work) || std::holds_alternative<Sliding>(work) ||
-         std::holds_alternative<Reduce>(work) || std::holds_alternative<Normalize>(work);
+         std::holds_alternative<Reduce>(work) || std::holds_alternative<Normalize>(work) ||
+         std::holds_alternative<PairedProduct>(work);
 }
 
 // A view is free until a reader needs its elements in another order, which is likely if rows do not stay rows.
@@ -147,29 +148,8 @@ NodeEstimate estimate_body(const Graph& body, std::span<const bool> constant, co
 
 }  // namespace
 
-std::span<const MachineFigure> machine_figures() {
-  static constexpr MachineFigure kFigures[] = {
-      {"vector_lanes", &Machine::vector_lanes},
-      {"product_flops", &Machine::product_flops},
-      {"loop_rate", &Machine::loop_rate},
-      {"window_rate", &Machine::window_rate},
-      {"element_rate", &Machine::element_rate},
-      {"reference_rate", &Machine::reference_rate},
-      {"kernel_seconds", &Machine::kernel_seconds},
-      {"near_cache_bytes", &Machine::near_cache_bytes},
-      {"far_cache_bytes", &Machine::far_cache_bytes},
-      {"near_cache_bandwidth", &Machine::near_cache_bandwidth},
-      {"far_cache_bandwidth", &Machine::far_cache_bandwidth},
-      {"memory_bandwidth", &Machine::memory_bandwidth},
-  };
-  return kFigures;
-}
-
-Machine host_machine() {
-  Machine machine;
-  machine.vector_lanes = exec::simd_lanes();
-  machine.product_flops *= std::min(machine.vector_lanes / 14, 1.0);
-  return machine;
+bool slides_over_image(const Operator& op) {
+  return is_standard(op) && (op.name.starts_with("Conv") || op.name.ends_with("Pool"));
 }
 
 double load_seconds(double bytes, const Machine& machine) {

@@ -23,7 +23,10 @@ struct Machine {
   double near_cache_bandwidth = 1.7e11;
   double far_cache_bandwidth = 9e10;
   double memory_bandwidth = 3.5e10;
-  bool winograd = true;  // whether a 3x3 convolution may take that path
+  double pairing_gain = 0.8;  // the speed of a paired product's register tile, over that of a plain one
+  double weight_bytes = 0;    // no figure of the machine: those of the model that a priced node shares the caches with
+
+  friend bool operator==(const Machine&, const Machine&) = default;
 };
 
 // A figure of Machine, under the name that it has in a file.
@@ -33,10 +36,14 @@ struct MachineFigure {
 };
 std::span<const MachineFigure> machine_figures();
 
-// The built-in figures at this machine's vector width: what an Executable plans with.
+// The built-in figures for this machine's kind of processor, with its vector width and its caches.
 Machine host_machine();
 // Fits the figures to this machine by timing kernels on one thread, for a few seconds.
 Machine calibrate();
+
+// Whether it is one of the portable operators on images, whose kernels want the channels last. Its estimate takes them
+// to be so, as they are inside a network.
+bool slides_over_image(const Operator& op);
 
 // What one node costs the executor, apart from the traffic that depends on fusion.
 struct NodeEstimate {
@@ -60,6 +67,7 @@ struct KernelEstimate {
   double flops = 0;
   double bytes = 0;
   double seconds = 0;
+  std::string slow_path;  // why it runs far below what the machine could do, if it does
 };
 
 // The kernels that the planner would run, without packing or evaluating anything. Works on any graph: a symbolic

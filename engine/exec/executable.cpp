@@ -109,7 +109,8 @@ struct Executable::State {
 };
 
 Executable::Executable(Graph graph, const ExecOptions& options) : state_(std::make_unique<State>()) {
-  const Machine machine = host_machine();
+  Machine machine = options.machine.value_or(host_machine());
+  machine.vector_lanes = exec::simd_lanes();
   exec::Plan plan = exec::make_plan(graph, {machine, options.exact});
   require_runnable(plan);
   for (const auto ids : {graph.inputs(), graph.parameters()}) {

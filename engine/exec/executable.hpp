@@ -12,10 +12,11 @@ namespace satura {
 
 struct ExecOptions {
   int threads = 0;            // 0: the cores that the process may use
-  bool exact = false;         // no contraction of a*b+c across operators, and no Winograd
+  bool exact = false;         // no contraction of a*b+c across operators
   bool generate_code = true;  // false: fused loops run in the portable interpreter, even on x86
   // A thread takes part in a kernel only for this much predicted work: less does not repay waking it.
   double seconds_for_thread = 6e-6;
+  std::optional<Machine> machine;  // a calibration, for block sizes and threads. The vector width is always the host's.
 };
 
 // The scratch memory of one call. Calls that overlap need one each.

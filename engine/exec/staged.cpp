@@ -1,6 +1,7 @@
 #include "engine/exec/staged.hpp"
 
 #include <algorithm>
+#include <chrono>
 
 #include "engine/exec/plan/plan.hpp"
 #include "engine/ir/control_flow.hpp"
@@ -149,12 +150,19 @@ class StagedExecutable::Stage {
     for (const Evaluated& node : evaluated_) {
       std::vector<Tensor> operands;
       for (const ValueId id : node.operands) operands.push_back(values[id]);
+      const auto start = std::chrono::steady_clock::now();
       try {
         std::vector<Tensor> results = (*node.runner)(operands, node.results.size());
         for (size_t i = 0; i < results.size(); ++i) values[node.results[i]] = std::move(results[i]);
       } catch (const Error& error) {
         throw error.at(node.place);
       }
+      if (profiles == nullptr) continue;
+      profiles->push_back(
+          {{.name = "reference",
+            .operators = {node.name},
+            .slow_path = "its shape depends on values, so the reference interpreter evaluates it between two stages"},
+           std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()});
     }
     std::vector<Tensor> passed;
     passed.reserve(passed_on_.size());
@@ -169,6 +177,7 @@ class StagedExecutable::Stage {
   struct Evaluated {
     ValueIds operands;
     ValueIds results;
+    std::string name;
     std::string place;
     std::shared_ptr<const Meaning> meaning;  // keeps the runner's operator alive
     std::unique_ptr<NodeRunner> runner;
@@ -177,7 +186,7 @@ class StagedExecutable::Stage {
   void add_evaluated(const Graph& graph, const Node& node, const ExecOptions& options) {
     std::vector<bool> constant;
     for (const ValueId id : node.operands) constant.push_back(id != kNoValue && graph[id].info.value);
-    evaluated_.push_back({node.operands, node.results, describe(graph, node),
+    evaluated_.push_back({node.operands, node.results, std::string(node.op_name()), describe(graph, node),
                           node.op->meaning != nullptr ? node.op->meaning->shared_from_this() : nullptr,
                           std::make_unique<NodeRunner>(*node.op, node.attributes, std::move(constant), options)});
   }

@@ -110,6 +110,7 @@ class Comparer {
     announce("saturating");
     Options options = options_.optimization;
     options.target = Target::Satura;
+    options.lower = false;
     options.interrupted = [this] {
       return interrupted() || (exact_watch_ && exact_watch_->seconds() > options_.exact_seconds);
     };
@@ -149,24 +150,29 @@ class Comparer {
         {name, extractor, result_number(std::move(best.graph)), 1e3 * best.extraction_seconds, best.gap});
   }
 
+  // Every pick gets its kernels alike, so that they differ by their algebra alone.
+  Options for_running() const {
+    return {.rules = options_.optimization.rules, .math = options_.optimization.math, .cost_model = predictor_};
+  }
+
   void price(ComparedGraph& result) const {
     announce("pricing the results");
     const Graph as_run = result.graph.parameters().empty() ? result.graph : pack_parameters(result.graph).graph;
     result.operators = result.graph.nodes().size();
     result.flops = flops_model()->total(as_run);
-    for (const KernelEstimate& kernel : estimate_kernels(as_run, {}, options_.optimization.math != MathLevel::Real)) {
+    for (const KernelEstimate& kernel :
+         kernels_of(lower(as_run, for_running()), *predictor_, options_.optimization.math)) {
       ++result.kernels;
       result.bytes += kernel.bytes;
+      result.predicted_ms += 1e3 * kernel.seconds;
     }
-    result.predicted_ms = predictor_->total(as_run) / 1e3;
     for (size_t model = 0; model < comparison_.cost_models.size(); ++model) {
       result.costs.push_back(models_[model]->total(as_run));
     }
   }
 
   std::deque<Contestant> compile_and_check() {
-    const CompileOptions compiling{
-        .optimization = options_.optimization, .optimize = false, .threads = options_.threads};
+    const CompileOptions compiling{.optimization = for_running(), .optimize = false, .threads = options_.threads};
     std::deque<Contestant> contestants;
     for (ComparedGraph& result : comparison_.results) {
       if (interrupted()) break;

@@ -34,7 +34,7 @@ struct ComparedGraph {
   double flops = 0;
   double bytes = 0;           // that its kernels move
   std::vector<double> costs;  // in the order of Comparison::cost_models
-  double predicted_ms = 0;    // by the model named "simd"
+  double predicted_ms = 0;    // for its kernels on this machine, by the model named "simd"
   // These are absent if the graph did not run.
   std::optional<double> measured_ms;
   std::optional<double> error;  // the largest difference from the input graph's outputs, as a share of their magnitude

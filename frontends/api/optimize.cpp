@@ -1,5 +1,7 @@
 #include "frontends/api/optimize.hpp"
 
+#include <cmath>
+
 #include "engine/ir/folding.hpp"
 #include "engine/ir/inlining.hpp"
 #include "engine/ir/packing.hpp"
@@ -42,16 +44,30 @@ bool keeps_order_of_effects(const TensorEGraph& tensors, const NodeChoice& choic
 }
 
 // The bodies come last, when the types of their operands are as well known as they will be.
-Graph with_optimized_bodies(Graph graph, Options options, const CostModel& model, Extractor extractor) {
+Graph with_optimized_bodies(Graph graph, const Saturation& outer, bool lowers, const CostModel& model,
+                            Extractor extractor) {
+  Options options = outer.options();
+  if (options.lower && !lowers) options.target = Target::Satura;
+  options.lower = lowers;
   options.trace = false;
   options.progress = nullptr;
   std::optional<Graph> improved = with_bodies(graph, [&](Graph body) {
     body.origin = graph.origin;
-    const auto saturation = std::make_shared<Saturation>(std::move(body), options);
+    const auto saturation = std::make_shared<Saturation>(std::move(body), options, outer.first_phase());
     saturation->run();
     return extract_best(saturation, model, extractor).graph;
   });
   return improved ? without_dead_code(*improved) : std::move(graph);
+}
+
+// The extractor's bound is on the sum of the prices, so it says nothing of a model with another total.
+std::optional<double> gap_of(const Optimized& result, std::optional<double> bound, const CostModel& model) {
+  constexpr double kRounding = 1e-9;
+  if (!bound) return std::nullopt;
+  const double sum = as_it_runs(result.graph, [&](const Graph& packed) { return model.CostModel::total(packed); });
+  if (std::abs(sum - result.cost_after) > kRounding * std::abs(sum)) return std::nullopt;
+  const double gap = sum != 0 ? (sum - *bound) / std::abs(sum) : 0;
+  return gap > kRounding ? gap : 0;
 }
 
 }  // namespace
@@ -67,18 +83,19 @@ GraphSummary summarize(const Graph& graph, std::optional<size_t> kernels) {
 Optimized extract_best(std::shared_ptr<Saturation> saturation, const CostModel& model, Extractor extractor) {
   const TensorEGraph& tensors = saturation->tensors();
   const Options& options = saturation->options();
-  const CostModelPtr elsewhere = targets_onnx(options, saturation->input()) ? model.for_other_runtimes() : nullptr;
-  const CostModel& priced = elsewhere ? *elsewhere : model;
+  const CostModelPtr of_kernels = options.lower ? model.for_kernels(saturation->input()) : nullptr;
+  const CostModel& priced = of_kernels ? *of_kernels : model;
   const Stopwatch watch;
-  const TargetModel target(priced, options, saturation->input());
+  const TargetModel target(priced, options, saturation->input(), of_kernels != nullptr);
   Extraction extraction = extract(tensors, target, {extractor, options.time_limit, options.interrupted});
-  Optimized result{.run = saturation->report(), .gap = extraction.gap};
+  Optimized result{.run = saturation->report()};
   result.extraction_seconds = watch.seconds();
 
   // Prices only approximate the cost of a whole graph, so the finalists are priced again.
   std::tie(result.cost_before, result.kernels_before) = cost_and_kernels(saturation->input(), priced);
   const auto finish = [&](Graph graph) {
-    result.graph = with_optimized_bodies(target.written(std::move(graph)), options, priced, extractor);
+    result.graph =
+        with_optimized_bodies(target.written(std::move(graph)), *saturation, of_kernels != nullptr, model, extractor);
     std::tie(result.cost_after, result.kernels_after) = cost_and_kernels(result.graph, priced);
     return result.cost_after <= result.cost_before;
   };
@@ -97,8 +114,25 @@ Optimized extract_best(std::shared_ptr<Saturation> saturation, const CostModel& 
     if (!cheapest || result.cost_after < cheapest->cost_after) cheapest = result;
   }
   if (cheapest) result = std::move(*cheapest);
+  result.gap = gap_of(result, extraction.lower_bound, priced);
+  if (options.lower && !of_kernels)
+    result.graph = lower(std::move(result.graph), {.rules = options.rules, .math = options.math});
   result.saturation = std::move(saturation);
   return result;
+}
+
+Graph lower(Graph input, const Options& options) {
+  if (holds_kernels(input)) return input;
+  const CostModelPtr model = options.cost_model->for_kernels(input) ? options.cost_model : simd_model();
+  const auto saturation = std::make_shared<Saturation>(std::move(input), options, Phase::Lower);
+  saturation->run();
+  return extract_best(saturation, *model, options.extractor).graph;
+}
+
+std::vector<KernelEstimate> kernels_of(const Graph& graph, const CostModel& model, MathLevel level) {
+  const Machine machine = model.calibration().value_or(host_machine());
+  return as_it_runs(graph,
+                    [&](const Graph& packed) { return estimate_kernels(packed, machine, level != MathLevel::Real); });
 }
 
 Optimized optimize(Graph input, const Options& options) {

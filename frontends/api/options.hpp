@@ -41,6 +41,8 @@ struct Options {
   std::function<void(const IterationReport&)> progress;
 
   Target target = Target::Origin;
+  // Goes on to the rules of @lower, and gives the graph of kernels that this machine would run. The target is Satura.
+  bool lower = false;
 };
 
 }  // namespace satura

@@ -71,22 +71,26 @@ Graph Program::lay_out_parameters(const Graph& graph) {
 
 Program::Program(Graph graph, const CompileOptions& options)
     : parameter_values_(DType::Float32, {0}), has_gradients_(options.gradients) {
-  const auto improve = [&] {
+  // Kernels are chosen last, for the graph with its parameters packed and its gradients added.
+  const auto improve = [&](bool with_algebra, bool lowers) {
     Options optimization = options.optimization;
     optimization.target = Target::Satura;
-    if (options.optimize) graph = optimize(std::move(graph), optimization).graph;
+    optimization.lower = lowers;
+    if (with_algebra) graph = optimize(std::move(graph), optimization).graph;
+    if (!with_algebra && lowers) graph = lower(std::move(graph), optimization);
   };
   const size_t output_count = graph.outputs().size();
-  improve();
+  const bool at_once = graph.parameters().empty() && !options.gradients;
+  improve(options.optimize, at_once);
   if (!graph.parameters().empty()) graph = lay_out_parameters(graph);
-  if (options.gradients) {
-    graph = with_gradients(graph, derivatives_for(options.optimization));
-    improve();
-  }
+  if (options.gradients) graph = with_gradients(graph, derivatives_for(options.optimization));
+  if (!at_once) improve(options.optimize && options.gradients, true);
   for (const ValueId id : graph.inputs()) inputs_.push_back({graph[id].name, graph.type(id), graph[id].initial});
   for (const Output& output : graph.outputs().first(output_count))
     outputs_.push_back({output.name, graph.type(output.value)});
-  const ExecOptions execution{.threads = options.threads, .exact = options.optimization.math != MathLevel::Real};
+  const ExecOptions execution{.threads = options.threads,
+                              .exact = options.optimization.math != MathLevel::Real,
+                              .machine = options.optimization.cost_model->calibration()};
   if (needs_stages(graph)) {
     for (const ValueId id : graph.parameters()) packed_shapes_.push_back(graph[id].initial.shape());
     staged_ = std::make_shared<const StagedExecutable>(std::move(graph), execution);

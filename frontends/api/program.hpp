@@ -12,7 +12,7 @@ class StagedExecutable;
 
 struct CompileOptions {
   Options optimization;
-  bool optimize = true;    // false skips the rewriting, and still uses the fast kernels
+  bool optimize = true;    // false skips the algebra, and still lowers to the fast kernels
   bool gradients = false;  // of the first output, a scalar loss, with respect to each parameter
   int threads = 0;         // 0: the cores that the process may use
 };

@@ -5,6 +5,7 @@
 #include "engine/ir/folding.hpp"
 #include "engine/ir/transform.hpp"
 #include "extract/tensor_extraction.hpp"
+#include "rules/language/declaration.hpp"
 
 namespace satura {
 namespace {
@@ -31,10 +32,14 @@ std::shared_ptr<const Graph> with_known_branches(const std::shared_ptr<const Gra
 
 }  // namespace
 
-Saturation::Saturation(Graph input, Options options)
+Saturation::Saturation(Graph input, Options options, Phase first)
     : input_(std::make_shared<const Graph>(std::move(input))),
       options_(std::move(options)),
-      tensors_(std::make_unique<TensorEGraph>(with_known_branches(input_), options_.math, options_.trace)) {}
+      tensors_(std::make_unique<TensorEGraph>(with_known_branches(input_), options_.math, options_.trace)),
+      first_phase_(first),
+      phase_(first) {
+  options_.lower |= first == Phase::Lower;
+}
 
 void Saturation::start_phase() {
   RunOptions run;
@@ -45,6 +50,13 @@ void Saturation::start_phase() {
   run.node_limit = options_.node_limit.value_or(kNodeHeadroom + 3 * tensors_->egraph().node_count());
   run.match_limit = kMatchesForEachNode * std::clamp<uint64_t>(run.node_limit, kNodeHeadroom, UINT32_MAX);
   if (options_.time_limit) run.time_limit = std::max(*options_.time_limit - earlier_.seconds, 0.0);
+  if (phase_ == Phase::Lower) {  // a limit that cut the algebra short must not cost the kernels too
+    const uint64_t nodes = tensors_->egraph().node_count();
+    run.iteration_limit = kScalarIterations + nodes;  // a layout moves on by one operator an iteration
+    run.node_limit = kNodeHeadroom + 10 * nodes;
+    run.match_limit = kMatchesForEachNode * run.node_limit;
+    run.time_limit = RunOptions().time_limit;
+  }
   run.threads = options_.threads;
   run.count_feeds = options_.trace || phase_ == Phase::Main;
   run.interrupted = options_.interrupted;
@@ -69,19 +81,29 @@ void Saturation::keep_only_vectorized_form() {
   }
 }
 
+void Saturation::retire_interim_nodes() {
+  for (const NodeId node : tensors_->egraph().nodes()) {
+    const Operator* op = tensors_->op(node);
+    if (op != nullptr && op->is_kernel && declaration_of(*op)->signature().is_interim) {
+      tensors_->set_standing(node, TensorEGraph::Standing::Retired);
+    }
+  }
+}
+
 void Saturation::end_phase() {
   RunReport run = runner_->report();
   runner_.reset();
   rewrites_.clear();
   if (run.stop_reason != StopReason::Saturated && !cut_short_) cut_short_ = run.stop_reason;
   const bool out_of_time = run.stop_reason == StopReason::TimeLimit || run.stop_reason == StopReason::Interrupted;
-  done_ = phase_ == Phase::Main || out_of_time;
+  if (out_of_time) cut_short_ = run.stop_reason;
+  const bool algebra_ends = phase_ == Phase::Main || out_of_time;
+  done_ = phase_ == Phase::Lower || run.stop_reason == StopReason::Interrupted || (algebra_ends && !options_.lower);
   earlier_.append(run);
-  earlier_.stop_reason = !done_        ? StopReason::Running
-                         : out_of_time ? run.stop_reason
-                                       : cut_short_.value_or(run.stop_reason);
+  earlier_.stop_reason = done_ ? cut_short_.value_or(run.stop_reason) : StopReason::Running;
+  if (phase_ == Phase::Lower) retire_interim_nodes();
   if (done_) return;
-  phase_ = static_cast<Phase>(static_cast<int>(phase_) + 1);
+  phase_ = algebra_ends ? Phase::Lower : static_cast<Phase>(static_cast<int>(phase_) + 1);
   if (phase_ == Phase::Main && tensors_->egraph().merge_count() > 0) keep_only_vectorized_form();
 }
 

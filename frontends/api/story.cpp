@@ -65,10 +65,17 @@ StoryJson left_sides_json(const Rule& rule) {
 
 StoryJson rules_json(const Options& options) {
   StoryJson rules = StoryJson::array();
-  std::vector<std::shared_ptr<const Rule>> all(options.rules.rules().begin(), options.rules.rules().end());
-  all.insert(all.end(), options.rules.equations().begin(), options.rules.equations().end());
+  std::vector<std::shared_ptr<const Rule>> all;
+  const auto add_rules = [&](const RuleSet& set, bool only_lowering) {
+    for (const auto list : {set.rules(), set.equations()}) {
+      std::ranges::copy_if(list, std::back_inserter(all),
+                           [&](const auto& rule) { return !only_lowering || rule->phase == Phase::Lower; });
+    }
+  };
+  add_rules(options.rules, false);
+  if (!options.rules.has_library()) add_rules(RuleSet::library(), true);
   for (const auto& rule : all) {
-    if (rule->phase > Phase::Main) continue;
+    if (rule->phase > Phase::Main && !(rule->phase == Phase::Lower && options.lower)) continue;
     rules.push_back({{"name", rule->name},
                      {"level", to_string(rule->level)},
                      {"phase", to_string(rule->phase)},
@@ -143,7 +150,10 @@ DumpContent dump_content(const Saturation& saturation, const RunReport& run, con
   DumpContent content{tensors.egraph(), run};
   for (const auto& root : tensors.roots()) content.roots.push_back(root.id);
   content.label = [&](NodeId node) { return tensors.label(node); };
-  content.cost = [&](NodeId node) { return standalone_cost(tensors, node, model); };
+  const CostModelPtr of_kernels = saturation.options().lower ? model.for_kernels(saturation.input()) : nullptr;
+  content.cost = [&, of_kernels](NodeId node) {
+    return standalone_cost(tensors, node, of_kernels ? *of_kernels : model);
+  };
   content.add_facts = [&](ClassId id, StoryJson& entry) { add_class_facts(tensors, id, entry); };
   content.add_story = [&](StoryJson& story) {
     story["math"] = to_string(tensors.level());
@@ -168,6 +178,16 @@ std::string report_json(const Optimized& result, const CostModel& model) {
                       {"extraction_seconds", result.extraction_seconds},
                       {"rules", StoryJson::array()}};
   if (result.gap) report["gap"] = *result.gap;
+  if (const Options& options = result.saturation->options(); options.lower) {
+    report["slow_paths"] = StoryJson::array();
+    for (const KernelEstimate& kernel : kernels_of(result.graph, model, options.math)) {
+      if (kernel.slow_path.empty()) continue;
+      report["slow_paths"].push_back({{"kernel", kernel.name},
+                                      {"operators", kernel.operators},
+                                      {"predicted_ms", 1e3 * kernel.seconds},
+                                      {"slow_path", kernel.slow_path}});
+    }
+  }
   if (const auto cycle = result.run.feeding_cycle(); !cycle.empty()) report["feeding_cycle"] = cycle;
   for (const RuleReport& rule : result.run.rule_totals()) {
     if (rule.merges > 0 || rule.new_nodes > 0) report["rules"].push_back(to_json(rule));

@@ -31,12 +31,17 @@ NominalUse use_of(const Node& node, OperandInfos operands, std::span<const bool>
 
 }  // namespace
 
-bool targets_onnx(const Options& options, const Graph& input) {
-  return options.target == Target::Onnx || (options.target == Target::Origin && input.origin);
+bool holds_kernels(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [](const Node& node) { return node.op != nullptr && node.op->is_kernel; });
 }
 
-TargetModel::TargetModel(const CostModel& base, const Options& options, const Graph& input)
+bool targets_onnx(const Options& options, const Graph& input) {
+  return !options.lower && (options.target == Target::Onnx || (options.target == Target::Origin && input.origin));
+}
+
+TargetModel::TargetModel(const CostModel& base, const Options& options, const Graph& input, bool has_kernels)
     : base_(base),
+      has_kernels_(has_kernels),
       is_built_in_(std::ranges::count(kBuiltInCostModels, base.name()) > 0),
       for_target_(with_fallbacks(options.rules), MathLevel::Real, std::bind_front(&TargetModel::exists, this)),
       for_both_(for_target_.with(MathLevel::Real, std::bind_front(&TargetModel::is_allowed, this))),
@@ -45,6 +50,7 @@ TargetModel::TargetModel(const CostModel& base, const Options& options, const Gr
 }
 
 bool TargetModel::exists(const Node& node, OperandInfos operands) const {
+  if (node.op != nullptr && node.op->is_kernel) return has_kernels_;
   return !imports_ || node.op == nullptr ||
          can_spell(*node.op, node.attributes, operands, node.results.size(), *imports_);
 }
@@ -91,7 +97,7 @@ std::shared_ptr<const Graph> TargetModel::replacement(const Node& node, const No
 }
 
 Price TargetModel::price(const NodeUse& use) const {
-  if (use.op == nullptr || (!imports_ && is_built_in_)) return base_.price(use);
+  if (use.op == nullptr || (!imports_ && is_built_in_ && !use.op->is_kernel)) return base_.price(use);
   const Node node{use.op, nullptr, use.attributes, {}, {kNoValue}};
   try {
     if (const auto form = replacement(node, use, use.operands)) return price_of_form(*form, use.constant);
@@ -107,7 +113,7 @@ Price TargetModel::price(const NodeUse& use) const {
 }
 
 Graph TargetModel::written(Graph graph) const {
-  if (!imports_ && is_built_in_) return graph;
+  if (!imports_ && is_built_in_ && (has_kernels_ || !holds_kernels(graph))) return graph;
   const std::optional<Inlined> spelled = inlined(graph, [&](const Node& node, OperandInfos operands) {
     const bool is_plain = node.op == nullptr || (is_built_in_ && exists(node, operands));
     return is_plain ? nullptr : replacement(node, use_of(node, operands).use(), operands);

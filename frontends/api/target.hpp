@@ -6,14 +6,15 @@
 
 namespace satura {
 
+bool holds_kernels(const Graph& graph);
 bool targets_onnx(const Options& options, const Graph& input);
 
 // A cost model that knows how a node would be written. One that the target lacks, that the model forbids, or whose body
 // the model prices lower, costs what is written in its place.
 class TargetModel : public CostModel {
  public:
-  // `base` must outlive it.
-  TargetModel(const CostModel& base, const Options& options, const Graph& input);
+  // `base` must outlive it. Without `has_kernels`, the target lacks the kernel operators.
+  TargetModel(const CostModel& base, const Options& options, const Graph& input, bool has_kernels);
 
   std::string name() const override { return base_.name(); }
   Price price(const NodeUse& use) const override;
@@ -31,6 +32,7 @@ class TargetModel : public CostModel {
   Price price_of_form(const Graph& form, std::span<const bool> constant) const;
 
   const CostModel& base_;
+  bool has_kernels_;
   bool is_built_in_;  // such a model forbids nothing, and never prices an operator above its body
   std::optional<OpsetImports> imports_;
   Speller for_target_;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "engine/exec/staged.hpp"
 #include "engine/ir/copier.hpp"
 #include "engine/ir/error.hpp"
 #include "engine/ir/random.hpp"
@@ -89,6 +90,21 @@ Verdict judge(const Graph& graph, std::span<const Tensor> got, std::span<const T
                      graph.outputs()[i].name});
   }
   return verdict;
+}
+
+std::vector<Tensor> run_on_kernels(const Graph& graph, const Feeds& feeds) {
+  std::vector<Tensor> arguments;
+  for (const auto declared : {graph.inputs(), graph.parameters()}) {
+    for (const ValueId id : declared) {
+      const auto fed = feeds.find(graph[id].name);
+      if (fed == feeds.end() && !graph[id].initial)
+        throw Error(fmt::format("no value was given for \"{}\"", graph[id].name));
+      arguments.push_back(fed != feeds.end() ? fed->second : graph[id].initial);
+    }
+  }
+  std::vector<Tensor> outputs = StagedExecutable(graph, {.threads = 1}).run(arguments);
+  for (Tensor& output : outputs) output = output.clone();  // it may view an argument
+  return outputs;
 }
 
 Verdict verify(const Graph& before, const Graph& after, MathLevel level, const Feeds& given) {

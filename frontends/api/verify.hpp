@@ -21,4 +21,7 @@ Verdict judge(const Graph& graph, std::span<const Tensor> got, std::span<const T
 // seeded. Throws Error if `before` cannot run.
 Verdict verify(const Graph& before, const Graph& after, MathLevel level, const Feeds& given = {});
 
+// The graph's outputs from the executor, with no rule applied. Parameters have their initial values. Throws Error.
+std::vector<Tensor> run_on_kernels(const Graph& graph, const Feeds& feeds);
+
 }  // namespace satura

@@ -21,17 +21,6 @@ struct BenchFlags {
 
 double billions_a_second(double amount, double seconds) { return seconds > 0 ? amount / seconds / 1e9 : 0; }
 
-// As in "Conv, 2 Add, Relu".
-std::string counted(const std::vector<std::string>& operators) {
-  std::vector<std::string> parts;
-  for (auto at = operators.begin(); at != operators.end(); ++at) {
-    if (std::find(operators.begin(), at, *at) != at) continue;
-    const auto count = std::count(at, operators.end(), *at);
-    parts.push_back(count == 1 ? *at : fmt::format("{} {}", count, *at));
-  }
-  return fmt::format("{}", fmt::join(parts, ", "));
-}
-
 void print_profile(const std::vector<KernelProfile>& kernels) {
   std::vector<std::vector<std::string>> rows = {{"kernel", "us", "predicted", "GFLOP/s", "GB/s", "operators"}};
   for (const auto& [kernel, seconds] : kernels) {
@@ -40,6 +29,9 @@ void print_profile(const std::vector<KernelProfile>& kernels) {
                     fmt::format("{:.1f}", billions_a_second(kernel.bytes, seconds)), counted(kernel.operators)});
   }
   print_table(rows, "lrrrrl");
+  std::vector<KernelEstimate> estimates;
+  std::ranges::transform(kernels, std::back_inserter(estimates), &KernelProfile::kernel);
+  print_slow_paths(estimates);
 }
 
 nlohmann::ordered_json profile_json(const std::vector<KernelProfile>& kernels) {
@@ -51,6 +43,7 @@ nlohmann::ordered_json profile_json(const std::vector<KernelProfile>& kernels) {
                     {"gflops", billions_a_second(kernel.flops, seconds)},
                     {"gbytes", billions_a_second(kernel.bytes, seconds)},
                     {"operators", kernel.operators}});
+    if (!kernel.slow_path.empty()) rows.back()["slow_path"] = kernel.slow_path;
   }
   return rows;
 }
@@ -86,7 +79,8 @@ int run_bench(const BenchFlags& flags) {
 Action declare_bench(Flags& flags) {
   const auto given = std::make_shared<BenchFlags>();
   flags.option("--seconds", given->seconds, "How long to keep calling (default 1)");
-  flags.toggle("--profile", given->profile, "Also print each kernel's time, GFLOP/s, GB/s and operators");
+  flags.toggle("--profile", given->profile,
+               "Also print each kernel's time, GFLOP/s, GB/s and operators, and any slow path");
   given->execution.declare(flags, "NAME=FILE.npy; an input with none gets seeded values");
   return [given] { return run_bench(*given); };
 }

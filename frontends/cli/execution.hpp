@@ -17,4 +17,9 @@ struct ExecutionFlags {
   bool gradients = false;
 };
 
+// As in "Conv, 2 Add, Relu".
+std::string counted(const std::vector<std::string>& operators);
+// A table of the kernels that take one, if any does.
+void print_slow_paths(std::span<const KernelEstimate> kernels);
+
 }  // namespace satura::cli

@@ -92,6 +92,7 @@ Action declare_explain(Flags& flags) {
   const auto given = std::make_shared<ExplainFlags>();
   given->graph.declare(flags);
   flags.option("TERM", given->second_term, "With this, GRAPH is a plain term too, and the chain leads from it to TERM");
+  flags.toggle("--lower", given->graph.lower, "Go on to the kernels");
   flags.option("--output", given->output, "Explain only the graph's output of this name");
   return [given] { return given->second_term.empty() ? explain_graph(*given) : explain_terms(*given); };
 }

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "frontends/cli/execution.hpp"
 #include "frontends/cli/interrupt.hpp"
 #include "frontends/cli/shared_flags.hpp"
 #include "frontends/cli/terminal.hpp"
@@ -69,6 +70,7 @@ void print_outcome(const OptimizeFlags& flags, const Optimized& result, const st
   }
   print_changes(result, model);
   print_run(result);
+  if (flags.graph.lower) print_slow_paths(kernels_of(result.graph, model, result.saturation->options().math));
   if (!verdict) return;
   fmt::print("{}: the largest error is {:.3g}, or {:.3g} of an output's magnitude\n",
              verdict->agrees ? "verified" : "NOT verified", verdict->largest_error, verdict->relative_error);
@@ -83,12 +85,13 @@ Optimized optimize_until_interrupted(Graph graph, const Options& options) {
 
 int run_optimize(const OptimizeFlags& flags) {
   require_graph_extension(flags.output);
+  const bool to_onnx = equal_ignoring_case(std::filesystem::path(flags.output).extension().string(), ".onnx");
+  if (to_onnx && flags.graph.lower)
+    throw Error("--lower gives Satura's own kernels, which ONNX lacks; write a .json file");
   Graph graph = flags.graph.load();
   Options options = flags.graph.options(graph);
   options.trace = !flags.dump.empty();
-  options.target = equal_ignoring_case(std::filesystem::path(flags.output).extension().string(), ".onnx")
-                       ? Target::Onnx
-                       : Target::Satura;
+  options.target = to_onnx ? Target::Onnx : Target::Satura;
   const Feeds given = flags.inputs.load(graph);
   const Optimized result = optimize_until_interrupted(std::move(graph), options);
   if (!flags.dump.empty()) write_file(flags.dump, dump_json(result, *options.cost_model));
@@ -108,6 +111,7 @@ int run_optimize(const OptimizeFlags& flags) {
 Action declare_optimize(Flags& flags) {
   const auto given = std::make_shared<OptimizeFlags>();
   flags.required("-o,--output", given->output, "Where to write the optimized graph, as .json or .onnx");
+  flags.toggle("--lower", given->graph.lower, "Write, as .json, the graph of kernels that `run` would execute");
   flags.option("--dump", given->dump, "Write the e-graph and the story of the run to this JSON file");
   flags.toggle("--verify", given->verify,
                "Run both graphs on seeded inputs; exit with 1, not writing, if they disagree");

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "frontends/api/verify.hpp"
 #include "frontends/cli/shared_flags.hpp"
 #include "frontends/cli/terminal.hpp"
 #include "frontends/formats/dump.hpp"
@@ -77,7 +78,7 @@ void print_failure(const RuleCheck& check) {
 int check_selected_rules(const CheckFlags& flags) {
   if (flags.cases == 0) throw Error("--cases must be at least 1");
   const RuleSet rules = flags.selection.rule_set();
-  CheckOptions options;
+  CheckOptions options{.run_kernels = run_on_kernels};
   options.seed = flags.seed.value_or(options.seed);
   options.cases = flags.cases.value_or(options.cases);
   auto listed = nlohmann::ordered_json::array();

@@ -114,7 +114,8 @@ Options GraphFlags::options(const Graph& graph) const {
           .time_limit = saturation.time_limit,
           .threads = std::max(saturation.thread_count().value_or(1), 1U),
           .interrupted = Interrupt::requested,
-          .progress = show_iteration};
+          .progress = show_iteration,
+          .lower = lower};
 }
 
 void InputFlags::declare(Flags& flags, const std::string& help) { flags.repeated("--input", assignments, help); }

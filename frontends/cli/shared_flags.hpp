@@ -57,6 +57,7 @@ struct GraphFlags {
   std::string extractor = "search";
   SaturationFlags saturation;
   bool json = false;
+  bool lower = false;  // a command that offers --lower declares it
 };
 
 // --input NAME=FILE.npy

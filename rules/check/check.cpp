@@ -133,6 +133,17 @@ void check_form(Subject subject, size_t cases, uint64_t seed, RuleCheck& check) 
   }
 }
 
+// Some kernels mix the rounding of neighbouring terms, so these are of like magnitude.
+void check_kernels(Subject subject, const CheckOptions& options, size_t cases, uint64_t seed, RuleCheck& check) {
+  subject.run_kernels = options.run_kernels;
+  subject.domain.magnitudes = Magnitudes::NearOne;
+  subject.domain.only_static = subject.domain.only_float32 = true;
+  const Search search = search_for_fault(subject, cases, seed);
+  if (!search.found_fault) return;
+  check.verdict = RuleVerdict::Wrong;
+  check.report = wrong_report(subject, replayed(subject, shrunk(subject, search.example)));
+}
+
 RuleCheck check_rule(const RuleSet& rules, const Rule& rule, const CheckOptions& options) {
   RuleCheck check{rule.name};
   RandomStream seeds(hash_memory(options.seed, rule.name.data(), rule.name.size()));
@@ -145,6 +156,9 @@ RuleCheck check_rule(const RuleSet& rules, const Rule& rule, const CheckOptions&
     }
     try {
       check_form(subject, cases, seeds.bits(), check);
+      if (rule.phase == Phase::Lower && options.run_kernels && check.verdict == RuleVerdict::Holds) {
+        check_kernels(subject, options, cases, seeds.bits(), check);
+      }
     } catch (const std::runtime_error& error) {  // an Error, or a TypeError from a literal of the left side
       check.verdict = RuleVerdict::Faulty;
       check.report = fmt::format("{} cannot be applied: {}", place_of(rule), error.what());

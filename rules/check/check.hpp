@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/ir/interpreter.hpp"
 #include "rules/rule_set.hpp"
 
 namespace satura {
@@ -30,6 +31,9 @@ struct CheckOptions {
   uint64_t seed = 0;
   size_t cases = 500;                              // for each rule, shared among its forms
   std::function<void(const RuleCheck&)> progress;  // called after each rule; what it throws ends the check
+  // Runs a graph of static shapes on the kernels. With it, those that a lowering rule names are tested against their
+  // meanings. `run_on_kernels` in frontends/api/verify.hpp is such a function.
+  std::function<std::vector<Tensor>(const Graph&, const Feeds&)> run_kernels;
 };
 
 // Tests each rule on drawn graphs in the reference interpreter, and each derivative against finite differences.

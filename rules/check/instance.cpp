@@ -34,7 +34,8 @@ Attribute literal_attribute(const Datum& literal, AttributeKind kind) {
 // Half of the draws go to the operators that most graphs are made of.
 const Operator& draw_any_operator(Dice dice) {
   if (dice.chance(50)) return operator_named(dice.among({"Add", "Mul", "Relu", "Where", "MatMul", "MatMul", "Conv"}));
-  return operators()[dice.below(std::ssize(operators()))];
+  const Operator& op = operators()[dice.below(std::ssize(operators()))];
+  return op.is_kernel ? operator_named("Sub") : op;
 }
 
 class InstanceDrawer {

@@ -122,7 +122,7 @@ void draw_broadcast_operands(Use& use, size_t first) {
 void follow_recipe(const Operator& op, Use& use) {
   static const auto recipes = [] {
     std::map<const Operator*, void (*)(Use&)> by_operator;
-    for (const auto family : {arithmetic_recipes(), layout_recipes()}) {
+    for (const auto family : {arithmetic_recipes(), layout_recipes(), kernel_recipes()}) {
       for (const Recipe& recipe : family) {
         std::istringstream names{std::string(recipe.operators)};
         for (std::string name; names >> name;) by_operator[&operator_named(name)] = recipe.draw;

@@ -55,6 +55,7 @@ struct Recipe {
 
 std::span<const Recipe> arithmetic_recipes();
 std::span<const Recipe> layout_recipes();
+std::span<const Recipe> kernel_recipes();
 // Operands that broadcast with each other, from `first` on.
 void draw_broadcast_operands(Use& use, size_t first);
 

@@ -1,5 +1,7 @@
 // Tries a rewrite on one drawn graph.
 
+#include <fmt/core.h>
+
 #include <cmath>
 
 #include "engine/ir/transform.hpp"
@@ -137,6 +139,24 @@ std::optional<std::string> disagreement_of(const TensorEGraph& tensors, std::spa
   }
 }
 
+// Where the kernels depart from the reference interpreter by more than a small share of a result's largest element.
+std::optional<std::string> kernel_fault(const Subject& subject, const Sides& sides, const Feeds& feeds,
+                                        const Finding& reference) {
+  constexpr double kTolerance = 2e-4;
+  const std::vector<Tensor> outputs = subject.run_kernels(specialize(sides.both, feeds), feeds);
+  for (size_t right = sides.source->outputs().size() + 1; right < outputs.size(); right += 2) {
+    const Tensor& want = reference.outputs[right];
+    double largest = 1;
+    for (int64_t i = 0; i < want.size(); ++i) largest = std::max(largest, std::abs(want.number(i)));
+    for (int64_t i = 0; i < want.size(); ++i) {
+      const double got = outputs[right].number(i);
+      if (!std::isfinite(want.number(i)) || std::abs(got - want.number(i)) <= kTolerance * largest) continue;
+      return fmt::format("its kernels give {:g} for element {}, where their meaning is {:g}", got, i, want.number(i));
+    }
+  }
+  return std::nullopt;
+}
+
 class RewriteTrial {
  public:
   RewriteTrial(const Subject& subject, Choices& choices, bool describe)
@@ -193,6 +213,13 @@ class RewriteTrial {
       if (finding.fault && is_disputed(*source_, feeds)) continue;
       if (finding.fault && subject_.level != MathLevel::Exact && ranks_a_nan(*source_, feeds)) continue;
       if (finding.fault) return counterexample(sides, feeds, describe_);
+      if (subject_.run_kernels && finding.ran) {
+        if (auto fault = kernel_fault(subject_, sides, feeds, finding)) {
+          Trial trial = stopped(progress, "");
+          trial.fault = std::move(fault);
+          return trial;
+        }
+      }
       ran |= finding.ran;
       compared += finding.compared;
     }

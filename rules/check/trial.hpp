@@ -1,5 +1,6 @@
 #pragma once
 
+#include "rules/check/check.hpp"
 #include "rules/check/instance.hpp"
 #include "rules/rule_set.hpp"
 
@@ -23,6 +24,7 @@ struct Subject {
   Domain domain;
   std::vector<Leanings> leanings;
   const RuleSet* derivatives = nullptr;  // for a derivative: a table in which no other rule has its operator
+  decltype(CheckOptions::run_kernels) run_kernels;
 
   Trial operator()(Choices& choices, bool describe) const;
 };

@@ -24,8 +24,9 @@ bool admits(const TensorEGraph& tensors, ClassId id, MathLevel level) {
 }
 
 std::vector<std::string> refusal_reasons(const Rule& rule) {
-  std::vector<std::string> reasons = {"an attribute, a literal or a repeat differs, or the match is in a constant",
-                                      "the value must stay exact"};
+  std::vector<std::string> reasons = {
+      "an attribute, a literal or a repeat differs, or the match is in a constant or in a cycle",
+      "the value must stay exact"};
   for (const Condition& condition : rule.forms.empty() ? std::span<const Condition>() : rule.forms[0].conditions) {
     reasons.push_back(condition.text);
   }
@@ -72,9 +73,14 @@ BoundForm::Anchor BoundForm::lower_node(const TensorPattern& part) {
 
 // Repeats come last, since they may use variables that the rest of the pattern binds.
 bool BoundForm::bind(const Match& match, Bindings& bindings, Application& application) const {
-  Binder binder(tensors_, *likeness_, bindings, rule_.phase != Phase::Share, names_border_);
+  Binder binder(tensors_, *likeness_, bindings, rule_.phase != Phase::Share,
+                names_border_ || rule_.phase == Phase::Lower);
   SmallVector<std::pair<const Anchor*, NodeId>, 8> pending;
   SmallVector<const Anchor*, 2> with_repeats;
+  const auto is_operand = [&](const Expression& right) {
+    return right.kind == Expression::Kind::Variable && form_.conditions.empty();
+  };
+  const bool may_breed = rule_.phase == Phase::Main && !std::ranges::all_of(form_.right, is_operand);
   for (const Anchor& root : roots_) pending.emplace_back(&root, kNoNode);
   while (!pending.empty()) {
     const auto [anchor, parent] = pending.back();
@@ -85,7 +91,7 @@ bool BoundForm::bind(const Match& match, Bindings& bindings, Application& applic
       continue;
     }
     if (parent != kNoNode && tensors_.facts(id).is_constant()) return false;
-    if (rule_.phase == Phase::Main && tensors_.is_circular(match.node(anchor->id))) return false;
+    if (may_breed && tensors_.is_circular(match.node(anchor->id))) return false;
     if (!binder.bind_head(*anchor->part, match.node(anchor->id), match.node(anchor->value))) return false;
     if (anchor->part->repeat_count() > 0 || anchor->part->op == &any_operator()) with_repeats.push_back(anchor);
     for (const Anchor& operand : anchor->operands) pending.emplace_back(&operand, match.node(anchor->id));

@@ -8,17 +8,18 @@
 namespace satura {
 namespace {
 
-constexpr std::string_view kPhaseNames[] = {"@flatten", "@lift", "@share", "@main", "derivative", "@fallback"};
+constexpr std::string_view kPhaseNames[] = {"@flatten",   "@lift",     "@share", "@main",
+                                            "derivative", "@fallback", "@lower"};
 
 Phase phase_of(const RuleSyntax& syntax) {
   if (syntax.derivative) return Phase::Derivative;
   if (!syntax.phase) return Phase::Main;
-  for (const Phase phase : {Phase::Flatten, Phase::Lift, Phase::Share, Phase::Main, Phase::Fallback}) {
+  for (const Phase phase : {Phase::Flatten, Phase::Lift, Phase::Share, Phase::Main, Phase::Lower, Phase::Fallback}) {
     if (syntax.phase->text == to_string(phase)) return phase;
   }
-  throw error_at(
-      syntax.phase->location,
-      fmt::format("unknown phase {}; there are @flatten, @lift, @share, @main and @fallback", syntax.phase->text));
+  throw error_at(syntax.phase->location,
+                 fmt::format("unknown phase {}; there are @flatten, @lift, @share, @main, @lower and @fallback",
+                             syntax.phase->text));
 }
 
 void check_sides(const RuleSyntax& syntax) {

@@ -90,8 +90,9 @@ struct Condition {
 
 // When a rule runs. The first three turn scalars into tensors, and in the first two of them a node is rewritten only
 // once, by the first rule that accepts it.
+// Lowering follows the main phase, and offers the kernels.
 // A fallback is never saturated with: it spells a node in another way, where the first will not do.
-enum class Phase : uint8_t { Flatten, Lift, Share, Main, Derivative, Fallback };
+enum class Phase : uint8_t { Flatten, Lift, Share, Main, Derivative, Fallback, Lower };
 std::string_view to_string(Phase phase);
 
 // One direction of a rule, for one choice of its `for` variables.

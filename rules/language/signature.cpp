@@ -80,9 +80,11 @@ bool read_flag(const SExpr& mark, bool standard, Signature& signature, Operator&
   return sets("exact", signature.level, MathLevel::Exact) || sets("real", signature.level, MathLevel::Real) ||
          sets("no-open", signature.opens, false) || sets("no-close", signature.closes, false) ||
          sets("no-fold", entry.folds, false) || sets("all-results", entry.keeps_results, true) ||
-         (standard && (sets("commutative", entry.commutative, true) || sets("product", entry.family, Family::Product) ||
-                       sets("reduction", entry.family, Family::Reduction) ||
-                       sets("discontinuous", entry.sensitivity, Sensitivity::Discontinuous)));
+         (standard &&
+          (sets("commutative", entry.commutative, true) || sets("product", entry.family, Family::Product) ||
+           sets("reduction", entry.family, Family::Reduction) || sets("kernel", entry.is_kernel, true) ||
+           sets("interim", signature.is_interim, true) || sets("open-to-lower", signature.opens_to_lower, true) ||
+           sets("discontinuous", entry.sensitivity, Sensitivity::Discontinuous)));
 }
 
 void read_marks(std::span<const SExpr> marks, bool standard, Signature& signature, Operator& entry) {
@@ -135,6 +137,10 @@ Signature read_signature(const DeclarationSyntax& syntax, bool standard, Operato
     }
   }
   read_marks(syntax.marks, standard, signature, entry);
+  if (entry.is_kernel) {
+    signature.opens = signature.closes = false;
+    entry.since = Operator::kNever;
+  }
   if (!standard && (entry.domain == "ai.onnx" || entry.domain.starts_with("ai.onnx."))) {
     throw error_at(syntax.head.location, fmt::format("the domain {} is ONNX's own; choose another", entry.domain));
   }

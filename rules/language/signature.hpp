@@ -18,6 +18,8 @@ struct Signature {
   MathLevel level = MathLevel::Exact;
   bool opens = true;
   bool closes = true;
+  bool opens_to_lower = false;  // its parts have kernels to choose among
+  bool is_interim = false;      // lowering rules pass through it, and extraction leaves it
 };
 
 // Fills in the name, arity, attributes and marks of `entry`, which then refers to the text of `syntax`. Throws Error.

@@ -126,6 +126,7 @@ bool Turn::apply_batches(std::span<const uint32_t> matches, LargeVector<uint32_t
 }
 
 size_t Turn::batch_size() const {
+  if (entrant_.rewrite->guard) return 1;  // a user's function may take any time, and an interrupt must not wait
   const uint64_t allowed = entrant_.backoff.allowance() - report_.merges;
   const size_t nodes_each = std::max<size_t>(entrant_.rewrite->right.parts().size(), 1);
   return std::clamp<uint64_t>(std::min(allowed, referee_.room(nodes_each)), 1, kBatch);

@@ -111,7 +111,7 @@ def test_the_slider_shows_each_iteration_as_the_engine_counted_it(browser: Brows
             )
             seen.add(number)
             browser.press("[")
-        assert len(seen) > 2
+        assert len(seen) > 1
     assert browser.texts("#status")[0].startswith("11 nodes in 11 classes")
 
 

@@ -62,6 +62,14 @@ struct KernelContext {
   int lanes() const { return static_cast<int>(machine.vector_lanes); }
 };
 
+// The epilogue of a product runs once this many columns are done, while they are in the cache.
+inline constexpr int64_t kEpilogueColumns = 64;
+
+// Threads divide the larger operand of a product, so that each reads only the smaller one whole.
+inline bool divides_panels(const Frame& frame, int64_t rows, int64_t columns, int64_t panels) {
+  return columns > rows && (panels % frame.parts == 0 || panels >= 4 * frame.parts);
+}
+
 // The offset of each element of these axes, in row-major sequence.
 std::vector<int64_t> offsets_of(const View& view, size_t begin, size_t end);
 
@@ -69,6 +77,11 @@ Kernel make_kernel(const Elementwise&, const Step& step, const KernelContext& co
 Kernel make_kernel(const Copy&, const Step& step, const KernelContext& context);
 Kernel make_kernel(const Sliding& work, const Step& step, const KernelContext& context);
 Kernel make_kernel(const Product& work, const Step& step, const KernelContext& context);
+Kernel make_kernel(const PairedProduct& work, const Step& step, const KernelContext& context);
+Kernel make_kernel(const BalanceWeights&, const Step& step, const KernelContext& context);
+Kernel make_kernel(const Attention& work, const Step& step, const KernelContext& context);
+Kernel make_kernel(const Recurrence& work, const Step& step, const KernelContext& context);
+Kernel make_kernel(const Interpolation&, const Step& step, const KernelContext& context);
 Kernel make_kernel(const VectorProduct&, const Step& step, const KernelContext& context);
 Kernel make_kernel(const Winograd& work, const Step& step, const KernelContext& context);
 Kernel make_kernel(const WinogradWeights& work, const Step& step, const KernelContext& context);

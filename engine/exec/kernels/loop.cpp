@@ -28,11 +28,14 @@ std::optional<Stream> streamed_result(const Loop& loop, const Machine& machine) 
 
 }  // namespace
 
+CompiledLoop::CompiledLoop(const Program& program, const KernelContext& context, LoopShape shape)
+    : routine_(assign_slots(program)),
+      code_offset_(context.code != nullptr ? context.code->add(routine_, shape) : std::nullopt) {}
+
 LoopRunner::LoopRunner(const Step& step, const KernelContext& context, LoopShape shape) {
   if (!step.loop) return;
   const Loop& loop = *step.loop;
-  routine_ = assign_slots(loop.program);
-  if (context.code != nullptr) code_offset_ = context.code->add(routine_, shape);
+  loop_ = {loop.program, context, shape};
   rows_ = loop.rows;
   for (const Stream& stream : loop.streams) {
     streams_.push_back(
@@ -66,11 +69,7 @@ void LoopRunner::run(const Frame& frame, Range rows, Range columns, Rows<float> 
         cursors[i].data = static_cast<std::byte*>(cursors[i].data) + index * outer_steps_[(level - 1) * count + i];
       }
     }
-    if (frame.code != nullptr && code_offset_) {
-      reinterpret_cast<LoopFunction>(frame.code + *code_offset_)(cursors, height, columns.size());
-    } else {
-      interpret_loop(routine_, cursors, height, columns.size());
-    }
+    loop_(frame, cursors, height, columns.size());
     row += height;
   }
 }

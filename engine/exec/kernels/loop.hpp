@@ -4,6 +4,22 @@
 
 namespace satura::exec {
 
+// A program as generated code, or else for the interpreter.
+class CompiledLoop {
+ public:
+  CompiledLoop() = default;
+  CompiledLoop(const Program& program, const KernelContext& context, LoopShape shape);
+
+  void operator()(const Frame& frame, const Cursor* streams, int64_t rows, int64_t columns) const {
+    if (frame.code == nullptr || !code_offset_) return interpret_loop(routine_, streams, rows, columns);
+    reinterpret_cast<LoopFunction>(frame.code + *code_offset_)(streams, rows, columns);
+  }
+
+ private:
+  Routine routine_;
+  std::optional<size_t> code_offset_;
+};
+
 // Runs a step's loop on blocks of its rows and columns. For a step without a loop it does nothing.
 class LoopRunner {
  public:
@@ -23,8 +39,7 @@ class LoopRunner {
 
   void run(const Frame& frame, Range rows, Range columns, Rows<float> block) const;
 
-  Routine routine_;
-  std::optional<size_t> code_offset_;
+  CompiledLoop loop_;
   std::vector<Source> streams_;
   Shape rows_;                        // nested, the innermost first
   std::vector<int64_t> outer_steps_;  // for each but the innermost of rows_, for each stream

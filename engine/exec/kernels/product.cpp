@@ -5,9 +5,6 @@
 namespace satura::exec {
 namespace {
 
-// The epilogue runs once this many columns are done, while they are in the L1 cache.
-constexpr int64_t kEpilogueColumns = 64;
-
 class TiledProduct {
  public:
   TiledProduct(const Product& work, const Step& step, const KernelContext& context)
@@ -40,14 +37,12 @@ class TiledProduct {
     // A block of `a` stays in the L2 cache while the panels pass. If they all stay there too, it fits the L1 cache.
     depth_block_ = round_up(even_block(depth(), context.lanes() == 16 ? 576 : 384), 4);
     const bool small_weights = depth() * columns_ <= 32768;
-    row_block_ = small_weights ? 48 : std::clamp<int64_t>(98304 / depth_block_, 48, 256);
+    row_block_ = small_weights ? 48 : rows_in_cache(context.machine.near_cache_bytes, depth_block_);
   }
 
   void operator()(const Frame& frame) const {
-    // Threads divide the larger operand, so that each reads only the smaller one whole.
     const int64_t count = std::ssize(matrices_);
-    const int64_t panels = divide_up(columns_, width_);
-    const bool by_panels = count == 1 && columns_ > rows() && (panels % frame.parts == 0 || panels >= 4 * frame.parts);
+    const bool by_panels = count == 1 && divides_panels(frame, rows(), columns_, divide_up(columns_, width_));
     const Range columns = by_panels ? frame.share(columns_, width_) : Range{0, columns_};
     const Range all = by_panels ? Range{0, rows()} : frame.share(count * rows());
     for (int64_t i = all.begin / rows(); i * rows() < all.end; ++i) {

@@ -36,6 +36,22 @@ Kernel make_kernel(const Sliding& work, const Step& step, const KernelContext& c
   }};
 }
 
+Kernel make_kernel(const Interpolation&, const Step& step, const KernelContext&) {
+  return {[x = Address(step.reads[0]), shape = step.reads[0].shape, places = Address(step.reads[1]),
+           weights = Address(step.reads[2]), taps = step.reads[1].shape[0], pixels = step.reads[1].shape[1],
+           y = Address(step.writes[0])](const Frame& frame) {
+    const Range share = frame.share(shape[0] * pixels);
+    for (int64_t row = share.begin; row < share.end;) {
+      const int64_t pixel = row % pixels;
+      const int64_t count = std::min(pixels - pixel, share.end - row);
+      blend_rows({frame.at(x) + row / pixels * shape[1] * shape[2], shape[1], shape[2], taps,
+                  Rows<const int64_t>{frame.at<int64_t>(places) + pixel, pixels},
+                  Rows<const float>{frame.at(weights) + pixel, pixels}, count, frame.at(y) + row * shape[2]});
+      row += count;
+    }
+  }};
+}
+
 Kernel window_after(PixelSource source, const Step& step, const KernelContext& context) {
   const Sliding& work = std::get<Sliding>(step.work);
   const WindowAxis axis = work.vertical;

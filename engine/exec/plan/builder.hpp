@@ -25,6 +25,9 @@ class PlanBuilder {
   // Names the operator that the next steps serve. Without `may_fold`, they run on each call, even on constants.
   void begin_operator(Credit credit, bool may_fold);
 
+  // Says why the steps that follow, of this operator, are slower than they could be.
+  void note_slow_path(std::string_view reason) { operator_.slow_path = reason; }
+
   View add_argument(DType dtype, const Shape& shape);
   View add_constant(const Tensor& value);
   View add_buffer(Storage storage, DType dtype, const Shape& shape, const Order& order);

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/exec/plan/cells.hpp"
 #include "engine/exec/plan/kernel_name.hpp"
+#include "engine/exec/plan/slow_paths.hpp"
 #include "engine/exec/plan/tiling.hpp"
 #include "engine/ir/geometry.hpp"
 
@@ -33,13 +35,9 @@ double tile_seconds(int64_t rows, int64_t depth, int64_t columns, const Machine&
   return (whole * panel(width / lanes) + panel(divide_up(columns % width, lanes))) * 2 * lanes / machine.product_flops;
 }
 
-double winograd_seconds(int size, const ConvolutionSizes& sizes, const Machine& machine) {
-  const int64_t tiles = sizes.images * divide_up(sizes.height, size) * divide_up(sizes.width, size);
-  const int64_t block = winograd_block(size, tiles, sizes.channels);
-  const double transforms = tiles * (vectors_in(sizes.channels, machine) + vectors_in(sizes.filters, machine) + 1);
-  const double products =
-      static_cast<double>(tiles) / block * tile_seconds(block, sizes.channels, sizes.filters, machine);
-  return winograd_points(size) * (products + 3 * transforms / machine.window_rate);
+// Of a vector product.
+double line_seconds(double lines, int64_t length, bool by_dots, const Machine& machine) {
+  return lines * (1.5 * vectors_in(length, machine) + (by_dots ? 12 : 2)) / machine.loop_rate;
 }
 
 double sliding_seconds(const Sliding& work, int64_t images, int64_t channels, const Machine& machine) {
@@ -110,13 +108,64 @@ struct EffortOf {
     const bool by_dots = matrix.strides[matrix.rank() - 2] == 1;
     const int64_t length = matrix.shape[matrix.rank() - (by_dots ? 2 : 1)];
     const double lines = static_cast<double>(matrix.size()) / length;
-    return {2.0 * matrix.size(), lines * (1.5 * vectors_in(length, machine) + (by_dots ? 12 : 2)) / machine.loop_rate};
+    return {2.0 * matrix.size(), line_seconds(lines, length, by_dots, machine)};
+  }
+
+  Effort operator()(const PairedProduct&) const {
+    const int lanes = lanes_of(machine);
+    const int64_t rows = step.writes[0].shape[0];
+    const int64_t depth = step.reads[1].shape[1];
+    const double blocks = divide_up(depth, paired_depth_block(depth));
+    const double sums = 2.0 * round_up(rows, paired_height(lanes)) * step.reads[1].shape[0];
+    const double products = sums * (depth / machine.pairing_gain + 12 * blocks) * 2 * lanes / machine.product_flops;
+    const double balancing = rows * (4 * vectors_in(depth, machine) + 30 * blocks) / machine.window_rate;
+    return {2.0 * step.writes[0].size() * depth, products + balancing};
+  }
+
+  Effort operator()(const BalanceWeights&) const {
+    return {4.0 * step.writes[0].size(), 8 * vectors_in(step.writes[0].size(), machine) / machine.window_rate};
+  }
+
+  Effort operator()(const Attention&) const {
+    const View& result = step.writes[0];
+    const int64_t rows = result.shape[result.rank() - 2];
+    const int64_t columns = result.shape.back();
+    const int64_t depth = step.reads[0].shape.back();
+    const int64_t keys = step.reads[2].shape[result.rank() - 1];
+    const double heads = size_between(result.shape, 0, result.rank() - 2);
+    const double softmax =
+        rows * (6 * vectors_in(keys, machine) + vectors_in(columns, machine) + 18) / machine.window_rate;
+    return {2 * heads * rows * keys * (depth + columns),
+            heads * (tile_seconds(rows, depth, keys, machine) + tile_seconds(rows, keys, columns, machine) + softmax)};
+  }
+
+  Effort operator()(const Recurrence& work) const {
+    const Shape& sums = step.reads[0].shape;
+    const int64_t hidden = sums[3] / gates_of(work.cell);
+    const double bytes = 4.0 * sums[3] * hidden;
+    const double product = step.reads[1].rank() == 4 ? tile_seconds(sums[2], hidden, sums[3], machine)
+                                                     : sums[2] * line_seconds(sums[3], hidden, true, machine);
+    const double each = overlapped(product, traffic_seconds(bytes, bytes, machine)) +
+                        loop_seconds(cell_program(work.cell), sums[2], hidden, machine);
+    return {2.0 * step.reads[0].size() * hidden, sums[0] * sums[1] * each};
+  }
+
+  Effort operator()(const Interpolation&) const {
+    const int64_t inner = step.reads[0].shape[2];
+    const double rows = step.reads[0].shape[0] * step.reads[1].size();
+    return {2 * rows * inner, rows * (3 + (inner > 1 ? 2 * vectors_in(inner, machine) : 0)) / machine.window_rate};
   }
 
   Effort operator()(const Winograd& work) const {
-    const Shape& x = step.reads[0].shape;
-    const ConvolutionSizes sizes{x[0], work.vertical.output, work.horizontal.output, x[3], step.writes[0].shape[1]};
-    return {18.0 * step.writes[0].size() * x[3], winograd_seconds(work.size, sizes, machine)};
+    const int64_t channels = step.reads[0].shape[3];
+    const int64_t filters = step.writes[0].shape[1];
+    const int64_t tiles = step.reads[0].shape[0] * divide_up(work.vertical.output, work.size) *
+                          divide_up(work.horizontal.output, work.size);
+    const int64_t block = winograd_block(work.size, tiles, channels);
+    const double transforms = tiles * (vectors_in(channels, machine) + vectors_in(filters, machine) + 1);
+    const double products = static_cast<double>(tiles) / block * tile_seconds(block, channels, filters, machine);
+    return {18.0 * step.writes[0].size() * channels,
+            winograd_points(work.size) * (products + 3 * transforms / machine.window_rate)};
   }
 
   Effort operator()(const WinogradWeights&) const {
@@ -176,16 +225,6 @@ double traffic_seconds(double bytes, double footprint, const Machine& machine) {
                   beyond / machine.memory_bandwidth);
 }
 
-double three_by_three_seconds(int size, const ConvolutionSizes& sizes, const Machine& machine) {
-  const int64_t pixels = sizes.images * sizes.height * sizes.width;
-  const double weights = 4.0 * (size == 0 ? 9 : winograd_points(size)) * sizes.channels * sizes.filters;
-  const double padding = pixels * vectors_in(sizes.channels, machine) * 2 / machine.window_rate;
-  const double arithmetic = size == 0 ? tile_seconds(pixels, 9 * sizes.channels, sizes.filters, machine) + padding
-                                      : winograd_seconds(size, sizes, machine);
-  constexpr double kLayers = 16;  // whose weights share the caches
-  return overlapped(arithmetic, traffic_seconds(weights, kLayers * weights, machine));
-}
-
 double reduction_seconds(const AxisSplit& split, const Machine& machine) {
   const double bytes = 4.0 * split.outer * (split.length + 1) * split.inner;
   return overlapped(reducing_seconds(split, machine), traffic_seconds(bytes, bytes, machine));
@@ -207,6 +246,7 @@ Pricer::Pricer(const Plan& plan, const Machine& machine) : plan_(plan), machine_
       lasting_bytes_ += plan.buffers[id].bytes;
     });
   }
+  lasting_bytes_ = std::max(lasting_bytes_, machine.weight_bytes);
 }
 
 KernelEstimate Pricer::price(const Step& step) const {
@@ -244,6 +284,7 @@ KernelEstimate Pricer::price(const Step& step) const {
 KernelEstimate Pricer::describe(const Step& step) const {
   KernelEstimate estimate = price(step);
   estimate.name = kernel_name(step);
+  estimate.slow_path = slow_path_of(step, lanes_of(machine_));
   for (const Credit& credit : step.operators) {
     estimate.operators.emplace_back(credit.name);
     estimate.nodes.push_back(credit.node);

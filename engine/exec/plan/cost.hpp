@@ -8,16 +8,6 @@ namespace satura::exec {
 // The time to move `bytes` that lie in a working set of `footprint` bytes.
 double traffic_seconds(double bytes, double footprint, const Machine& machine);
 
-struct ConvolutionSizes {
-  int64_t images;
-  int64_t height;  // of the result
-  int64_t width;
-  int64_t channels;
-  int64_t filters;
-};
-// By Winograd tiles of `size`, or directly if that is 0, as one layer among many.
-double three_by_three_seconds(int size, const ConvolutionSizes& sizes, const Machine& machine);
-
 // Along the middle axis.
 double reduction_seconds(const AxisSplit& split, const Machine& machine);
 

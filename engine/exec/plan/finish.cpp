@@ -101,7 +101,8 @@ Step step_of(Group& group, const ReaderCounts& readers, bool contract) {
   }
   if (!loop || loop->program.empty()) return step;
   const bool can_clamp = std::holds_alternative<Product>(step.work) || std::holds_alternative<Sliding>(step.work) ||
-                         std::holds_alternative<Winograd>(step.work);
+                         std::holds_alternative<Winograd>(step.work) ||
+                         std::holds_alternative<PairedProduct>(step.work);
   if (const std::optional<Clamp> clamp = can_clamp ? as_clamp(loop->program) : std::nullopt) {
     step.clamp = *clamp;
   } else {

@@ -39,6 +39,16 @@ struct NameOf {
                        : std::get<Sliding>(step.window->work).kind == WindowKind::Depthwise ? ", depthwise"
                                                                                             : ", pool");
   }
+  std::string operator()(const PairedProduct&) const {
+    const Shape& result = step.writes[0].shape;
+    return fmt::format("paired product {}x{} > {}", result[0], step.reads[1].shape[1], result[1]);
+  }
+  std::string operator()(const BalanceWeights&) const { return sized("balance"); }
+  std::string operator()(const Attention&) const {
+    return fmt::format("{} over {}", sized("attention"), step.reads[2].shape[step.reads[2].rank() - 2]);
+  }
+  std::string operator()(const Recurrence&) const { return sized("recurrence"); }
+  std::string operator()(const Interpolation&) const { return "interpolate " + sizes_text(step.writes[0].shape); }
   std::string operator()(const VectorProduct&) const {
     return fmt::format("{} > {}", sized("vector product"), step.writes[0].shape.back());
   }

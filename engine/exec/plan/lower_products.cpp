@@ -15,11 +15,28 @@ Order last_two_swapped(size_t rank) {
   return order;
 }
 
-View flipped(const View& matrix) { return transposed(matrix, last_two_swapped(matrix.rank())); }
-
-Shape followed_by(Shape shape, std::initializer_list<Dim> dims) {
-  shape.insert(shape.end(), dims);
-  return shape;
+// The last panel is filled with zeros up to a multiple of `grain`.
+View in_panels(PlanBuilder& builder, const View& matrix, size_t batch_rank, int64_t width, int64_t grain) {
+  const size_t last = matrix.rank() - 1;
+  const int64_t columns = matrix.shape[last];
+  // Both sides as [batch..., panels, depth..., width].
+  const View from =
+      with_axis(sliced(matrix, last, 0, width), batch_rank, divide_up(columns, width), width * matrix.strides[last]);
+  const View to = builder.allocate(DType::Float32, from.shape, row_major(from.rank()), {&matrix, 1});
+  Step step{Copy{}};
+  const auto copy = [&](const View& source, int64_t panel, int64_t panels, int64_t column, int64_t count) {
+    if (panels == 0 || count == 0) return;
+    step.reads.push_back(sliced(sliced(source, batch_rank, panel, panels), last + 1, column, count));
+    step.writes.push_back(sliced(sliced(to, batch_rank, panel, panels), last + 1, column, count));
+  };
+  const int64_t whole = columns / width;
+  const int64_t rest = columns % width;
+  copy(from, 0, whole, 0, width);
+  copy(from, whole, 1, 0, rest);
+  copy(broadcast_to(scalar_constant(builder, 0), to.shape), whole, 1, rest, round_up(rest, grain) - rest);
+  builder.add_step(std::move(step));
+  const int64_t depth = size_between(matrix.shape, batch_rank, last);
+  return with_shape(builder, to, followed_by(axes_between(to, 0, batch_rank + 1).shape, {depth, width}));
 }
 
 // Each row of `a` times `b`, which is read where it lies, by rows or by columns.
@@ -112,10 +129,21 @@ Views lower_matmul(PlanBuilder& builder, const Use& use) {
   return {matrices ? product : with_shape(builder, product, use.shape())};
 }
 
+Views lower_paired_matmul(PlanBuilder& builder, const Use& use) {
+  View a = use.operands[0];
+  if (!a.is_contiguous_along(a.rank() - 1)) a = builder.in_order(a, row_major(a.rank()));
+  Step step = paired_product(builder, a, use.operands[1], {});
+  View result = builder.allocate(DType::Float32, use.shape(), row_major(a.rank()), use.operands, use.placement);
+  step.writes = {with_shape(builder, result, {a.size() / a.shape.back(), result.shape.back()})};
+  builder.add_head(std::move(step));
+  return {result};
+}
+
 // In floats, which hold a sum of this many products of two 9-bit numbers exactly.
 Views lower_integer_product(PlanBuilder& builder, const Use& use) {
   constexpr int64_t kExactDepth = 256;
   if (use.operands[0].rank() < 2 || use.operands[1].rank() < 2 || use.operands[0].size() == 0) return {};
+  builder.note_slow_path("8-bit products are taken in float32");
   const auto centered = [&](size_t index) {
     const auto as_floats = [&](const View& view) {
       return builder.copy_of(view, row_major(view.rank()), DType::Float32);
@@ -142,36 +170,39 @@ Views lower_integer_product(PlanBuilder& builder, const Use& use) {
 
 }  // namespace
 
+View flipped(const View& matrix) { return transposed(matrix, last_two_swapped(matrix.rank())); }
+
 View packed(PlanBuilder& builder, const View& matrix, size_t batch_rank) {
   const int lanes = builder.options().lanes();
   return builder.remembered(matrix, {-1, static_cast<int64_t>(batch_rank)}, [&] {
-    const size_t last = matrix.rank() - 1;
-    const int64_t columns = matrix.shape[last];
-    const int64_t width = panel_width(columns, lanes);
-    // Both sides as [batch..., panels, depth..., width].
-    View from =
-        with_axis(sliced(matrix, last, 0, width), batch_rank, divide_up(columns, width), width * matrix.strides[last]);
-    const View to = builder.allocate(DType::Float32, from.shape, row_major(from.rank()), {&matrix, 1});
-    Step step{Copy{}};
-    const auto copy = [&](const View& source, int64_t panel, int64_t panels, int64_t column, int64_t count) {
-      if (panels == 0 || count == 0) return;
-      step.reads.push_back(sliced(sliced(source, batch_rank, panel, panels), last + 1, column, count));
-      step.writes.push_back(sliced(sliced(to, batch_rank, panel, panels), last + 1, column, count));
-    };
-    const int64_t whole = columns / width;
-    const int64_t rest = columns % width;
-    copy(from, 0, whole, 0, width);
-    copy(from, whole, 1, 0, rest);
-    copy(broadcast_to(scalar_constant(builder, 0), to.shape), whole, 1, rest, round_up(rest, lanes) - rest);
-    builder.add_step(std::move(step));
-    const int64_t depth = size_between(matrix.shape, batch_rank, last);
-    return with_shape(builder, to, followed_by(axes_between(to, 0, batch_rank + 1).shape, {depth, width}));
+    return in_panels(builder, matrix, batch_rank, panel_width(matrix.shape.back(), lanes), lanes);
   });
 }
 
+Step paired_product(PlanBuilder& builder, const View& a, const View& matrix, const View& bias) {
+  const int64_t width = paired_width(builder.options().lanes());
+  const int64_t depth = matrix.size() / matrix.shape.back();
+  const auto room = [&](int64_t purpose, const Shape& shape) {
+    return builder.remembered(matrix, {purpose}, [&] {
+      return builder.allocate(DType::Float32, shape, row_major(shape.size()), {&matrix, 1});
+    });
+  };
+  const View scales = room(-3, {depth});
+  const View terms =
+      room(-4, {divide_up(matrix.shape.back(), width), kPairSums + divide_up(depth, paired_depth_block(depth)), width});
+  const View panels = builder.remembered(matrix, {-5}, [&] {
+    View balanced = in_panels(builder, matrix, 0, width, width);
+    builder.add_step({BalanceWeights{}, {balanced}, {balanced, scales, terms}});
+    return balanced;
+  });
+  return {PairedProduct{a.rank() - (matrix.rank() - 1)}, {a, panels, scales, terms, bias}};
+}
+
 std::span<const LoweringEntry> product_lowerings() {
-  static constexpr LoweringEntry kEntries[] = {
-      {"MatMul", lower_matmul}, {"Dot", lower_matmul}, {"MatMulInteger", lower_integer_product, false}};
+  static constexpr LoweringEntry kEntries[] = {{"MatMul", lower_matmul},
+                                               {"Dot", lower_matmul},
+                                               {"PairedMatMul", lower_paired_matmul},
+                                               {"MatMulInteger", lower_integer_product, false}};
   return kEntries;
 }
 

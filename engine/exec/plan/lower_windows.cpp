@@ -1,7 +1,8 @@
-// Convolutions and pools. Their results are channels last, and elementwise operators keep that layout.
+// Convolutions, pools and interpolation. The functions here see [images, channels, spatial...], and their results lie
+// with the channels last.
 #include <algorithm>
+#include <numeric>
 
-#include "engine/exec/plan/cost.hpp"
 #include "engine/exec/plan/lowering.hpp"
 #include "engine/ir/geometry.hpp"
 #include "engine/ir/window.hpp"
@@ -26,11 +27,15 @@ View as_image(PlanBuilder& builder, const View& x) {
   return image.rank() == 3 ? with_axis(image, 1) : image;
 }
 
-// Gives the step room for its result [images, channels, spatial...], which it writes as [pixels, channels].
-View add_image_step(PlanBuilder& builder, Step step, const Use& use) {
-  const Order order = channels_last(use.shape().size());
-  View result = builder.allocate(DType::Float32, use.shape(), order, step.reads, use.placement);
-  step.writes = {with_shape(builder, transposed(result, order), {result.size() / result.shape[1], result.shape[1]})};
+// The result [images, channels, spatial...] as [pixels, channels], if its pixels have one pitch.
+std::optional<View> as_pixels(const View& image) {
+  return reshaped(transposed(image, channels_last(image.rank())), {image.size() / image.shape[1], image.shape[1]});
+}
+
+// Gives the step room for its result.
+View add_image_step(PlanBuilder& builder, Step step, const Shape& shape, const Placement& placement) {
+  View result = builder.allocate(DType::Float32, shape, channels_last(shape.size()), step.reads, placement);
+  step.writes = {as_pixels(result).value()};
   builder.add_head(std::move(step));
   return result;
 }
@@ -45,19 +50,17 @@ View split_groups(const View& view, int64_t groups) {
   return with_axis(sliced(view, 0, 0, each), 0, groups, each * view.strides[0]);
 }
 
-// [groups, filters, channels, taps...] as panels of the matrices [groups, taps..., channels, filters].
-View packed_filters(PlanBuilder& builder, const View& weights) {
+// [groups, filters, channels, taps...] as the matrices [groups, taps..., channels, filters].
+View as_matrices(const View& weights) {
   Order order = row_major(weights.rank());
   std::rotate(order.begin() + 1, order.begin() + 3, order.end());
   std::swap(order[order.size() - 2], order.back());
-  return packed(builder, transposed(weights, order), 1);
+  return transposed(weights, order);
 }
 
-// A product whose rows are the windows, as an overlapping view of `x`, which is already padded.
-View direct_convolution(PlanBuilder& builder, const Use& use, const View& x, const View& weights,
-                        const Window& window) {
-  const int64_t groups = weights.shape[0];
-  const int64_t channels = weights.shape[2];
+// [groups, images, outputs..., taps..., channels], as an overlapping view of `x`, which is already padded.
+View windows_of(const View& x, int64_t groups, const Window& window) {
+  const int64_t channels = x.shape[1] / groups;
   View windows{x.buffer, x.dtype, x.offset, {groups, x.shape[0]}, {channels * x.strides[1], x.strides[0]}};
   for (const auto& [extents, steps] :
        {std::pair(&window.output, &window.strides), std::pair(&window.kernel, &window.dilations)}) {
@@ -65,89 +68,159 @@ View direct_convolution(PlanBuilder& builder, const Use& use, const View& x, con
       windows = with_axis(windows, windows.rank(), (*extents)[axis], (*steps)[axis] * x.strides[axis + 2]);
     }
   }
-  windows = with_axis(windows, windows.rank(), channels, x.strides[1]);
-  const Product product{1, window.rank() + 1, weights.shape[1]};
-  return add_image_step(builder, {product, {windows, packed_filters(builder, weights), bias_of(builder, use)}}, use);
+  return with_axis(windows, windows.rank(), channels, x.strides[1]);
 }
 
-// The tile size that is predicted fastest; 0 for the direct convolution.
-int winograd_size(PlanBuilder& builder, const View& x, const View& weights, const Window& window) {
-  const Shape ones = {1, 1};
-  if (builder.options().exact || !builder.options().machine.winograd || !builder.is_constant(weights) ||
-      weights.shape[0] != 1 || x.shape[1] < 8 || window.kernel != Shape{3, 3} || window.strides != ones ||
-      window.dilations != ones) {
-    return 0;
+// A product whose rows are the windows.
+Step direct_convolution(PlanBuilder& builder, const View& x, const View& weights, const View& bias,
+                        const Window& window) {
+  return {Product{1, window.rank() + 1, weights.shape[1]},
+          {windows_of(x, weights.shape[0], window), packed(builder, as_matrices(weights), 1), bias}};
+}
+
+// Inside zeros, and lying in `order`.
+View padded_image(PlanBuilder& builder, const View& x, Shape before, Shape after, const Order& order) {
+  for (Shape* pads : {&before, &after}) pads->insert(pads->begin(), 2, 0);
+  if (before != Shape(x.rank(), 0) || after != before) {
+    return padded(builder, x, before, after, scalar_constant(builder, 0), order);
   }
-  const ConvolutionSizes sizes{x.shape[0], window.output[0], window.output[1], x.shape[1], weights.shape[1]};
-  return std::ranges::min(std::array{0, 2, 4}, {},
-                          [&](int size) { return three_by_three_seconds(size, sizes, builder.options().machine); });
+  return x.is_contiguous_along(order.back()) ? x : builder.in_order(x, order);
 }
 
-View winograd_convolution(PlanBuilder& builder, const Use& use, int size, const View& weights, const Window& window) {
+// A kernel operator need not state its kernel_shape.
+Attributes with_kernel_shape(const Use& use) {
+  Attributes attributes = use.attributes;
+  attributes.set("kernel_shape", Ints(use.operands[1].shape.begin() + 2, use.operands[1].shape.end()));
+  return attributes;
+}
+
+Window convolution_window(const Use& use) { return window_of(with_kernel_shape(use), use.operands[0].shape); }
+
+View grouped_weights(const Use& use) { return split_groups(use.operands[1], use.attributes.integer("group")); }
+
+template <Order (*kOrder)(size_t)>
+Views lower_direct(PlanBuilder& builder, const Use& use) {
+  const Window window = convolution_window(use);
+  const View x = padded_image(builder, use.operands[0], window.pads_begin, window.pads_end, kOrder(use.shape().size()));
+  Step step = direct_convolution(builder, x, grouped_weights(use), bias_of(builder, use), window);
+  return {add_image_step(builder, std::move(step), use.shape(), use.placement)};
+}
+
+Views lower_paired(PlanBuilder& builder, const Use& use) {
+  const Window window = convolution_window(use);
+  const View x =
+      padded_image(builder, use.operands[0], window.pads_begin, window.pads_end, channels_last(use.shape().size()));
+  Step step = paired_product(builder, without_axis(windows_of(x, 1, window), 0),
+                             without_axis(as_matrices(grouped_weights(use)), 0), bias_of(builder, use));
+  return {add_image_step(builder, std::move(step), use.shape(), use.placement)};
+}
+
+Views lower_depthwise(PlanBuilder& builder, const Use& use) {
+  Order taps_first = row_major(use.shape().size());
+  std::rotate(taps_first.begin(), taps_first.begin() + 1, taps_first.end());
+  Step step{sliding_of(WindowKind::Depthwise, convolution_window(use)),
+            {as_image(builder, use.operands[0]), builder.in_order(use.operands[1], taps_first), bias_of(builder, use)}};
+  return {add_image_step(builder, std::move(step), use.shape(), use.placement)};
+}
+
+Views lower_winograd(PlanBuilder& builder, const Use& use) {
+  const auto size = static_cast<int>(use.attributes.integer("tile"));
+  const View weights = grouped_weights(use);
   const View transformed = builder.remembered(weights, {-2, size}, [&] {
-    const View taps = without_axis(packed_filters(builder, weights), 0);
+    const View taps = without_axis(packed(builder, as_matrices(weights), 1), 0);
     const Shape shape = {taps.shape[0], (size + 2) * (size + 2), weights.shape[2], taps.shape[2]};
     View points = builder.allocate(DType::Float32, shape, row_major(4), {&taps, 1});
     builder.add_step({WinogradWeights{size}, {taps}, {points}});
     return points;
   });
-  const Winograd work{size, axis_of(window, 0), axis_of(window, 1)};
-  return add_image_step(builder, {work, {as_image(builder, use.operands[0]), transformed, bias_of(builder, use)}}, use);
+  const Window window = convolution_window(use);
+  Step step{Winograd{size, axis_of(window, 0), axis_of(window, 1)},
+            {as_image(builder, use.operands[0]), transformed, bias_of(builder, use)}};
+  return {add_image_step(builder, std::move(step), use.shape(), use.placement)};
 }
 
-Views lower_convolution(PlanBuilder& builder, const Use& use) {
-  View x = use.operands[0];
-  const Window window = window_of(use.attributes, x.shape);
-  const View weights = split_groups(use.operands[1], use.attributes.integer("group"));
-  if (weights.shape[0] > 1 && weights.shape[1] == 1 && weights.shape[2] == 1 && window.rank() <= 2) {
-    Order taps_first = row_major(x.rank());
-    std::rotate(taps_first.begin(), taps_first.begin() + 1, taps_first.end());
-    const View taps = builder.in_order(use.operands[1], taps_first);
-    const Sliding work = sliding_of(WindowKind::Depthwise, window);
-    return {add_image_step(builder, {work, {as_image(builder, x), taps, bias_of(builder, use)}}, use)};
+// Along one axis of a ConvTranspose, the outputs that are a stride apart take the same taps, and so are a convolution.
+struct OutputPhase {
+  int64_t count;     // of outputs
+  int64_t last_tap;  // the others go down from it
+  int64_t taps;
+  int64_t first_input;  // that the first output reads, which may lie outside
+};
+
+std::vector<OutputPhase> phases_of(const Window& window, size_t axis, int64_t length) {
+  const int64_t stride = window.strides[axis];
+  std::vector<OutputPhase> phases;
+  for (int64_t first = 0; first < std::min(stride, length); ++first) {
+    OutputPhase& phase = phases.emplace_back(OutputPhase{(length - first + stride - 1) / stride});
+    for (int64_t tap = 0; tap < window.kernel[axis]; ++tap) {
+      const int64_t place = first + window.pads_begin[axis] - tap * window.dilations[axis];
+      if (place % stride == 0) phase = {phase.count, tap, phase.taps + 1, place / stride};
+    }
   }
-  if (const int size = winograd_size(builder, x, weights, window)) {
-    return {winograd_convolution(builder, use, size, weights, window)};
-  }
-  // A few planes, as of a color image, are read well enough where they lie.
-  const bool in_planes = !x.is_contiguous_along(1) && x.shape[1] < 8;
-  const Order order = in_planes ? row_major(x.rank()) : channels_last(x.rank());
-  Shape before = window.pads_begin;
-  Shape after = window.pads_end;
-  for (Shape* pads : {&before, &after}) pads->insert(pads->begin(), 2, 0);
-  if (before != Shape(x.rank(), 0) || after != before) {
-    x = padded(builder, x, before, after, scalar_constant(builder, 0), order);
-  } else if (!in_planes && !x.is_contiguous_along(1)) {
-    x = builder.in_order(x, order);
-  }
-  return {direct_convolution(builder, use, x, weights, window)};
+  return phases;
 }
 
-// A convolution with mirrored weights, over the input spread out among zeros.
-Views lower_transposed_convolution(PlanBuilder& builder, const Use& use) {
+void add_phase(PlanBuilder& builder, const View& x, const View& weights, const View& bias, const Window& window,
+               const View& target) {
+  if (weights.size() == 0) {
+    const View fill = bias ? bias : scalar_constant(builder, 0);
+    const View to = transposed(target, channels_last(target.rank()));
+    return builder.add_step({Copy{}, {broadcast_to(fill, to.shape)}, {to}});
+  }
+  Step step = direct_convolution(builder, x, weights, bias, window);
+  if (const std::optional<View> pixels = as_pixels(target)) {
+    step.writes = {*pixels};
+    return builder.add_step(std::move(step));
+  }
+  builder.add_step({Copy{}, {add_image_step(builder, std::move(step), target.shape, {})}, {target}});
+}
+
+Views lower_phases(PlanBuilder& builder, const Use& use) {
+  constexpr int64_t kMostPhases = 4096;
   const View& x = use.operands[0];
-  Window window = transposed_window_of(use.attributes, x.shape);
-  View weights = split_groups(use.operands[1], use.attributes.integer("group"));
-  std::swap(weights.shape[1], weights.shape[2]);
-  std::swap(weights.strides[1], weights.strides[2]);
-  Shape shape = x.shape;
-  Shape first(window.rank());  // where the first input element lies
-  for (size_t axis = 0; axis < window.rank(); ++axis) {
-    weights = sliced(weights, axis + 3, window.kernel[axis] - 1, window.kernel[axis], -1);
-    first[axis] = window.extent(axis) - 1 + std::max<int64_t>(-window.pads_begin[axis], 0);
-    shape[axis + 2] = first[axis] + (x.shape[axis + 2] - 1) * window.strides[axis] + window.extent(axis) +
-                      std::max<int64_t>(-window.pads_end[axis], 0);
+  const Window whole = transposed_window_of(with_kernel_shape(use), x.shape);
+  const size_t rank = whole.rank();
+  Window window = whole;
+  std::vector<std::vector<OutputPhase>> phases;
+  Shape before(rank, 0);
+  Shape after(rank, 0);
+  int64_t count = 1;
+  for (size_t axis = 0; axis < rank; ++axis) {
+    count *= std::min(whole.strides[axis], use.shape()[axis + 2]);
+    if (count > kMostPhases) return {};
+    window.strides[axis] = 1;
+    window.dilations[axis] /= std::gcd(whole.strides[axis], whole.dilations[axis]);
+    for (const OutputPhase& phase : phases.emplace_back(phases_of(whole, axis, use.shape()[axis + 2]))) {
+      const int64_t end = phase.first_input + phase.count + (phase.taps - 1) * window.dilations[axis];
+      before[axis] = std::max(before[axis], -phase.first_input);
+      after[axis] = std::max(after[axis], end - x.shape[axis + 2]);
+    }
   }
-  View spread = builder.allocate(DType::Float32, shape, channels_last(x.rank()), {&x, 1});
-  builder.add_step({Copy{}, {broadcast_to(scalar_constant(builder, 0), shape)}, {spread}});
-  View places = spread;
-  for (size_t axis = 0; axis < window.rank(); ++axis) {
-    places = sliced(places, axis + 2, first[axis], x.shape[axis + 2], std::exchange(window.strides[axis], 1));
-    spread.offset += std::max<int64_t>(window.pads_begin[axis], 0) * spread.strides[axis + 2];
-    window.output[axis] = use.shape()[axis + 2];
+  const View image = padded_image(builder, x, before, after, channels_last(x.rank()));
+  View all_weights = grouped_weights(use);
+  std::swap(all_weights.shape[1], all_weights.shape[2]);
+  std::swap(all_weights.strides[1], all_weights.strides[2]);
+  const View bias = bias_of(builder, use);
+  const View result =
+      builder.allocate(DType::Float32, use.shape(), channels_last(x.rank()), use.operands, use.placement);
+  for (int64_t number = 0; number < count; ++number) {
+    View from = image;
+    View weights = all_weights;
+    View target = result;
+    for (int64_t axis = 0, rest = number; std::cmp_less(axis, rank); rest /= std::ssize(phases[axis++])) {
+      const int64_t first = rest % std::ssize(phases[axis]);
+      const OutputPhase& phase = phases[axis][first];
+      const int64_t stride = whole.strides[axis];
+      from.offset += (before[axis] + phase.first_input) * from.strides[axis + 2];
+      weights =
+          sliced(weights, axis + 3, phase.last_tap, phase.taps, -stride / std::gcd(stride, whole.dilations[axis]));
+      target = sliced(target, axis + 2, first, phase.count, stride);
+      window.output[axis] = phase.count;
+      window.kernel[axis] = phase.taps;
+    }
+    add_phase(builder, from, weights, bias, window, target);
   }
-  builder.add_step({Copy{}, {x}, {places}});
-  return {direct_convolution(builder, use, spread, weights, window)};
+  return {result};
 }
 
 // A pool over more than two axes is a pool along each in turn.
@@ -167,22 +240,72 @@ View pool_by_axes(PlanBuilder& builder, WindowKind kind, const View& x, const Wi
 
 Views lower_pool(PlanBuilder& builder, const Use& use) {
   if (use.wants(1)) return {};
-  const WindowKind kind = use.op.name == "MaxPool"                           ? WindowKind::Max
+  const WindowKind kind = use.op.name.starts_with("MaxPool")                 ? WindowKind::Max
                           : use.attributes.integer("count_include_pad") != 0 ? WindowKind::AverageWithPads
                                                                              : WindowKind::Average;
   const View& x = use.operands[0];
   const Window window = window_of(use.attributes, x.shape);
   if (window.rank() > 2) return {pool_by_axes(builder, kind, x, window)};
-  return {add_image_step(builder, {sliding_of(kind, window), {as_image(builder, x)}}, use)};
+  return {add_image_step(builder, {sliding_of(kind, window), {as_image(builder, x)}}, use.shape(), use.placement)};
+}
+
+// A kernel operator, whose result has its channels last. So has its operand, unless that is in planes.
+template <Lowering kLower, bool kInPlanes = false>
+Views with_channels_last(PlanBuilder& builder, const Use& use) {
+  const Order last = channels_last(use.shape().size());
+  const Order first = inverse(last);
+  std::vector<View> operands(use.operands.begin(), use.operands.end());
+  if (!kInPlanes) operands[0] = transposed(operands[0], first);
+  const Type result{use.dtype(), permuted(use.shape(), first)};
+  const std::array results = {&result};
+  const auto placement = [&](const Order&) {
+    const std::optional<View> place = use.placement ? use.placement(row_major(last.size())) : std::nullopt;
+    return place ? std::optional(transposed(*place, first)) : std::nullopt;
+  };
+  const Views views = kLower(builder, {use.op, use.attributes, operands, use.infos, results, placement});
+  return views.empty() ? views : Views{transposed(views[0], last)};
+}
+
+// For a Conv that no rule has lowered, and for the price of one in a graph that is not to be.
+Views lower_convolution(PlanBuilder& builder, const Use& use) {
+  const View& x = use.operands[0];
+  const Shape& weights = use.operands[1].shape;
+  builder.note_slow_path("no lowering rule chose a kernel for it");
+  if (x.shape[1] > 1 && weights[0] == x.shape[1] && weights[1] == 1 && x.rank() <= 4)
+    return lower_depthwise(builder, use);
+  return (x.is_contiguous_along(1) || x.shape[1] >= 8 ? lower_direct<channels_last> : lower_direct<row_major>)(builder,
+                                                                                                               use);
+}
+
+Views lower_interpolation(PlanBuilder& builder, const Use& use) {
+  const View x = builder.in_order(use.operands[0], row_major(use.shape().size()));
+  const auto [outer, length, inner] = split_at(x.shape, use.axis());
+  View result = builder.allocate(DType::Float32, use.shape(), row_major(x.rank()), use.operands);
+  builder.add_step({Interpolation{},
+                    {with_shape(builder, x, {outer, length, inner}), builder.in_order(use.operands[1], row_major(2)),
+                     builder.in_order(use.operands[2], row_major(2))},
+                    {result}});
+  return {result};
 }
 
 }  // namespace
 
 std::span<const LoweringEntry> window_lowerings() {
-  static constexpr LoweringEntry kEntries[] = {{"Conv", lower_convolution},
-                                               {"ConvTranspose", lower_transposed_convolution},
-                                               {"MaxPool", lower_pool},
-                                               {"AveragePool", lower_pool}};
+  static constexpr LoweringEntry kEntries[] = {
+      {"DirectConv", with_channels_last<lower_direct<channels_last>>},
+      {"PlanarConv", with_channels_last<lower_direct<row_major>, true>},
+      {"PairedConv", with_channels_last<lower_paired>},
+      {"DepthwiseConv", with_channels_last<lower_depthwise>},
+      {"Winograd", with_channels_last<lower_winograd>},
+      {"PhasedConvTranspose", with_channels_last<lower_phases>},
+      {"MaxPoolChannelsLast", with_channels_last<lower_pool>},
+      {"AveragePoolChannelsLast", with_channels_last<lower_pool>},
+      {"Interpolate", lower_interpolation},
+      {"Conv", lower_convolution},
+      {"ConvTranspose", lower_phases},
+      {"MaxPool", lower_pool},
+      {"AveragePool", lower_pool},
+  };
   return kEntries;
 }
 

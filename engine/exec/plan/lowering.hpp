@@ -37,6 +37,7 @@ struct LoweringEntry {
 std::span<const LoweringEntry> movement_lowerings();
 std::span<const LoweringEntry> product_lowerings();
 std::span<const LoweringEntry> reduction_lowerings();
+std::span<const LoweringEntry> sequence_lowerings();
 std::span<const LoweringEntry> window_lowerings();
 bool has_formula(std::string_view op);
 Views lower_elementwise(PlanBuilder& builder, const Use& use);
@@ -64,5 +65,14 @@ View computed(PlanBuilder& builder, const Shape& shape, std::initializer_list<Vi
               const Placement& placement = {});
 // Takes a matrix [batch..., depth..., columns] to panels [batch..., panels, depth, width].
 View packed(PlanBuilder& builder, const View& matrix, size_t batch_rank);
+// Of `a` [rows..., depth...] and the constant `matrix` [depth..., columns]. The caller says what it writes.
+Step paired_product(PlanBuilder& builder, const View& a, const View& matrix, const View& bias);
+
+inline Shape followed_by(Shape shape, std::initializer_list<Dim> dims) {
+  shape.insert(shape.end(), dims);
+  return shape;
+}
+// With its last two axes swapped.
+View flipped(const View& matrix);
 
 }  // namespace satura::exec

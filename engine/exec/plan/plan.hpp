@@ -65,6 +65,30 @@ struct Product {
   size_t row_rank;
   int64_t columns;
 };
+// a [rows..., depth...], panels [panels, depth, width], depth scales, panel terms, bias -> [rows, columns]
+struct PairedProduct {
+  size_t row_rank;
+};
+struct BalanceWeights {};  // panels -> the same in place, depth scales, panel terms
+
+// queries [batch..., rows, depth], panels of keys, panels of values, bias and keep [batch..., rows, keys]
+//   -> [batch..., rows, columns]
+struct Attention {
+  float scale;
+  float fill;
+  bool zero_undefined;
+};
+
+enum class Cell : uint8_t { Rnn, Gru, Lstm };
+// sums [steps, directions, batch, gates], weights by rows or in panels, bias [directions, gates],
+// first [directions, batch, state] -> [steps, directions, batch, state]
+struct Recurrence {
+  Cell cell;
+  bool first_is_reversed;  // a second direction always is
+};
+
+struct Interpolation {};  // [outer, length, inner], places and weights [taps, pixels] -> [outer, pixels, inner]
+
 struct VectorProduct {};  // x [batch..., depth], matrix [batch..., depth, columns] -> [batch..., columns]
 // [images, height, width, channels], weights [panels, points, channels, width], bias -> [pixels, filters]
 struct Winograd {
@@ -99,13 +123,15 @@ struct Reference {  // the node's operands -> its results, all dense
   std::vector<bool> constant;              // for each operand
 };
 
-using Work = std::variant<Elementwise, Copy, Sliding, Product, VectorProduct, Winograd, WinogradWeights, Reduce,
-                          Normalize, FindExtreme, Gather, IntegerMap, Reference>;
+using Work = std::variant<Elementwise, Copy, Sliding, Product, PairedProduct, BalanceWeights, Attention, Recurrence,
+                          Interpolation, VectorProduct, Winograd, WinogradWeights, Reduce, Normalize, FindExtreme,
+                          Gather, IntegerMap, Reference>;
 
 // A node of the graph that a step serves.
 struct Credit {
   std::string_view name;  // it lives as long as the plan, unless that cannot run
   uint32_t node = 0;
+  std::string_view slow_path;  // why its lowering had to make do
 };
 
 // One kernel.

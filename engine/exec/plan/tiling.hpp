@@ -20,6 +20,18 @@ constexpr int64_t panel_width(int64_t columns, int lanes) {
   return even_block(vectors, widest_tile(lanes)) * lanes;
 }
 
+// Of a paired product: the depth whose panel stays in the L1 cache.
+constexpr int64_t paired_depth_block(int64_t depth) { return round_up(even_block(depth, kMostPairedDepth), 16); }
+
+// The rows of a left operand that stay in the L2 cache while the panels pass.
+constexpr int64_t rows_in_cache(double cache_bytes, int64_t depth) {
+  return static_cast<int64_t>(std::clamp(cache_bytes / 10 / static_cast<double>(depth), 48.0, 256.0));
+}
+
+// The keys whose scores attention holds at a time, for this many queries.
+inline constexpr int64_t kAttentionRows = 96;
+constexpr int64_t attention_keys(int64_t keys, int64_t width) { return round_up(even_block(keys, 384), width); }
+
 constexpr int winograd_points(int size) { return (size + 2) * (size + 2); }
 
 // The Winograd tiles that are transformed together: few enough to stay in the L2 cache, but enough to repay a pass

@@ -26,12 +26,6 @@ struct Prefetcher {
   }
 };
 
-// Keeps the compiler from taking an address apart, which costs instructions in the loop that uses it.
-HWY_INLINE const float* opaque(const float* address) {
-  asm("" : "+r"(address));
-  return address;
-}
-
 // Sums that stay in registers. `last` says which lanes of the last vector of a row exist in memory.
 template <int kHeight, int kWidth>
 struct RegisterTile {

@@ -1,7 +1,5 @@
 #include <cmath>
 
-#include "engine/exec/fused/exp_constants.hpp"
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/exec/simd/reductions.cpp"
 #include <hwy/foreach_target.h>
@@ -102,18 +100,6 @@ void reduce(Reducer reducer, bool columnwise, Rows<const float> x, int64_t rows,
       {along_rows<Max>, along_columns<Max>},
       {along_rows<Min>, along_columns<Min>}};
   kFunctions[static_cast<size_t>(reducer)][columnwise](x, rows, columns, scale, y);
-}
-
-// For x <= 0, or NaN. A result that would be subnormal is 0.
-HWY_INLINE Vector exp_of_negative(Vector x) {
-  const Vector rounded = hn::MulAdd(x, splat(kLog2E), splat(kExponentRounder));
-  const Vector n = rounded - splat(kExponentRounder);
-  const Vector r = hn::NegMulAdd(n, splat(kLn2Low), hn::NegMulAdd(n, splat(kLn2High), x));
-  Vector series = splat(kExpSeries[0]);
-  SATURA_UNROLL for (size_t i = 1; i < kExpSeries.size(); ++i) series = hn::MulAdd(series, r, splat(kExpSeries[i]));
-  series = hn::MulAdd(hn::MulAdd(series, r, splat(1)), r, splat(1));
-  const Vector scale = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kIntegers, rounded)));
-  return hn::IfThenZeroElse(x < splat(-87.3F), series * scale);
 }
 
 // Each pass ends in a slow sum across lanes, so a pass takes several rows, whose sums then overlap.

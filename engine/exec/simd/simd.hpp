@@ -51,6 +51,98 @@ struct PanelProduct {
 };
 void multiply_panel(const PanelProduct& product);
 
+// Paired products use Winograd's identity a0 b0 + a1 b1 = (a0 + b1)(a1 + b0) - a0 a1 - b0 b1 for the first two of every
+// four terms. That trades a multiply-add for two additions, which some processors do in units of their own. The two
+// sides must be of like magnitude, so both are scaled by powers of two.
+constexpr int paired_height(int lanes) { return lanes == 16 ? 8 : 4; }
+constexpr int paired_width(int lanes) { return 2 * lanes; }
+inline constexpr int64_t kMostPairedDepth = 384;
+inline constexpr int64_t kPairedPitch = kMostPairedDepth + 16;
+
+// What `balance_weights` leaves for a panel, in lines of its width. The sums of b0 b1 follow, a line a block of depth.
+enum PanelTerms : uint8_t {
+  kColumnScales,
+  kIsDense,  // in its first element. Beside a sparse column the other terms' rounding would show, so it is not paired.
+  kPairSums,
+};
+struct PairedWeights {
+  float* panels;  // [count, depth, width], scaled in place
+  int64_t count;
+  int64_t depth;
+  int64_t depth_block;
+  float* depth_scales;  // [depth]
+  Rows<float> terms;    // for each panel
+  float* scratch;       // a vector for each step of depth
+};
+void balance_weights(const PairedWeights& weights);
+
+struct PairedRow {
+  float scale;
+  float pair_sum;  // of a0 a1; NaN for a row that is zero, extreme or not finite, and so is not paired
+};
+// Copies rows of `a`, read as a PanelProduct does, to rows of kPairedPitch. The depth is contiguous in runs of `run`,
+// of which the first may be cut short by `skipped`.
+struct PairedOperand {
+  const float* a;
+  const int64_t* row_offsets;
+  int64_t rows;
+  const int64_t* depth_offsets;
+  const float* depth_scales;
+  int64_t depth;
+  int64_t run;
+  int64_t skipped;
+  float* balanced;  // with room for whole tiles, as `terms` has
+  PairedRow* terms;
+};
+void balance_rows(const PairedOperand& operand);
+
+struct PairedPanel {
+  const PairedOperand& a;
+  const float* b;
+  const float* column_scales;
+  const float* pair_sums;  // null if the panel is not dense
+  int64_t columns;
+  Rows<const float> start;  // null for zeros
+  Rows<float> c;
+  Clamp clamp;
+  const float* upcoming;
+};
+void multiply_paired(const PairedPanel& panel);
+
+// One block of keys in a softmax that is taken as they come. The scores become exp(score - peak), and what the rows
+// have summed so far is brought to the new peak.
+struct ScoreBlock {
+  Rows<float> scores;
+  int64_t rows;
+  int64_t columns;
+  float scale;
+  Rows<const float> keep;  // null, or 0 where a scaled score gives way to `fill`
+  float fill;
+  Rows<const float> bias;  // may be null
+  bool first;              // the rest holds nothing yet
+  float* peaks;
+  float* totals;
+  Rows<float> sums;
+  int64_t sum_columns;
+};
+void weigh_scores(const ScoreBlock& block);
+// y[i][j] = x[i][j] / totals[i]. With `zero_undefined`, a row whose total is 0 or NaN is 0.
+void divide_rows(Rows<const float> x, const float* totals, int64_t rows, int64_t columns, bool zero_undefined,
+                 Rows<float> y);
+
+// y[i] = sum over t of weights[t][i] * x[places[t][i]], where the places stop at the ends, for rows of `columns`.
+struct RowBlend {
+  const float* x;
+  int64_t length;
+  int64_t columns;
+  int64_t taps;
+  Rows<const int64_t> places;
+  Rows<const float> weights;
+  int64_t rows;
+  float* y;
+};
+void blend_rows(const RowBlend& rows);
+
 // y[j] = sum over k of x[k] * matrix[j][k], and of x[k] * matrix[k][j].
 void dot_rows(Rows<const float> matrix, const float* x, int64_t depth, float* y, int64_t count);
 void combine_rows(Rows<const float> matrix, const float* x, int64_t depth, float* y, int64_t count);
@@ -99,6 +191,14 @@ struct WindowRow {
   Clamp clamp;
 };
 void slide_window(const WindowRow& row);
+
+// Neighbouring outputs of a depthwise convolution share the pixels that they load, through a table of this many.
+inline constexpr int64_t kMostTablePixels = 2048;
+inline constexpr int kDepthwisePixels = 7;
+constexpr bool shares_pixels(const WindowAxis& vertical, const WindowAxis& horizontal) {
+  return horizontal.stride <= (horizontal.dilation == 1 ? 2 : 1) &&
+         vertical.kernel * ((kDepthwisePixels - 1) * horizontal.stride + horizontal.kernel) <= kMostTablePixels;
+}
 
 enum class Reducer : uint8_t { Sum, SumOfSquares, Product, Max, Min };
 // y[i] = scale * the reduction of row i, and of column i. There is at least one element to reduce.

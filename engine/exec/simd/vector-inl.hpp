@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/exec/fused/exp_constants.hpp"
 #include "engine/exec/simd/simd.hpp"
 
 // Loops over a register tile must be unrolled, or the tile lives in memory. Under a sanitizer that takes minutes.
@@ -95,6 +96,24 @@ HWY_INLINE void add_product(Vector a, Vector b, Vector& sum) {
 HWY_INLINE Vector least(Vector a, Vector b) { return hn::IfThenElse(hn::IsNaN(a), a, lesser(a, b)); }
 HWY_INLINE Vector greatest(Vector a, Vector b) { return hn::IfThenElse(hn::IsNaN(a), a, greater(a, b)); }
 HWY_INLINE Vector clamped(Vector x, Vector low, Vector high) { return lesser(high, greater(low, x)); }
+
+// For x <= 0, or NaN. A result that would be subnormal is 0.
+HWY_INLINE Vector exp_of_negative(Vector x) {
+  const Vector rounded = hn::MulAdd(x, splat(kLog2E), splat(kExponentRounder));
+  const Vector n = rounded - splat(kExponentRounder);
+  const Vector r = hn::NegMulAdd(n, splat(kLn2Low), hn::NegMulAdd(n, splat(kLn2High), x));
+  Vector series = splat(kExpSeries[0]);
+  SATURA_UNROLL for (size_t i = 1; i < kExpSeries.size(); ++i) series = hn::MulAdd(series, r, splat(kExpSeries[i]));
+  series = hn::MulAdd(hn::MulAdd(series, r, splat(1)), r, splat(1));
+  const Vector scale = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kIntegers, rounded)));
+  return hn::IfThenZeroElse(x < splat(-87.3F), series * scale);
+}
+
+// Keeps the compiler from taking an address apart, which costs instructions in the loop that uses it.
+HWY_INLINE const float* opaque(const float* address) {
+  asm("" : "+r"(address));
+  return address;
+}
 
 }  // namespace satura::exec::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

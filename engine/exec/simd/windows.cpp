@@ -1,4 +1,4 @@
-// Pools and depthwise convolutions, with the channels in the lanes.
+// Pools, depthwise convolutions and interpolation, with the channels in the lanes.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/exec/simd/windows.cpp"
 #include <hwy/foreach_target.h>
@@ -92,66 +92,101 @@ void window_row(const WindowRow& row) {
   }
 }
 
-constexpr int kTallestWindow = 7;
+// The taps of one line, kTaps at a time, for kDepthwisePixels outputs.
+template <int kTaps, int kStride, class Lanes>
+HWY_INLINE void add_taps(const float* const* pixels, Rows<const float> weights, int64_t channel, Lanes lanes,
+                         Vector* sums) {
+  Vector taps[kTaps];
+  SATURA_UNROLL for (int k = 0; k < kTaps; ++k) taps[k] = lanes.load(weights[k] + channel);
+  SATURA_UNROLL for (int j = 0; j < (kDepthwisePixels - 1) * kStride + kTaps; ++j) {
+    const Vector value = lanes.load(pixels[j] + channel);
+    SATURA_UNROLL for (int i = 0; i < kDepthwisePixels; ++i) {
+      const int k = j - i * kStride;
+      if (k >= 0 && k < kTaps) add_product(value, taps[k], sums[i]);
+    }
+  }
+}
 
-// The usual depthwise windows. Neighbouring outputs share their inputs, each loaded once through a table of pixels
-// in which the padding points at zeros.
+// Outputs that are one dilation apart share their inputs, each loaded once through a table of pixels in which the
+// padding points at zeros. A kKernel of 0 stands for any.
 template <int kKernel, int kStride>
-HWY_FLATTEN void depthwise_row(const WindowRow& row) {
-  constexpr int kPixels = 7;
-  constexpr int kSpan = (kPixels - 1) * kStride + kKernel;
-  const Taps down = taps_at(row.vertical, row.row);
+HWY_FLATTEN void depthwise_pixels(const WindowRow& row, const Taps& down, int64_t x) {
   const WindowAxis across = row.horizontal;
-  const int64_t channels = row.channels;
-  const int64_t pitch = row.input.pixel_pitch;
-  const float* const zeros = row.zeros;
-  const float* const bias = row.bias != nullptr ? row.bias : zeros;
-  const float* const weights = row.weights + down.first * kKernel * channels;
+  const int64_t kernel = kKernel > 0 ? kKernel : across.kernel;
+  const int64_t span = (kDepthwisePixels - 1) * kStride + kernel;
+  const float* pixels[kMostTablePixels];
+  for (int64_t ky = 0; ky < down.count; ++ky) {
+    const float* const line = row.input[down.position + ky * row.vertical.dilation];
+    for (int64_t j = 0, at = x * kStride - across.pad_begin; j < span; ++j, at += across.dilation) {
+      const bool inside = static_cast<uint64_t>(at) < static_cast<uint64_t>(across.input);
+      pixels[ky * span + j] = inside ? line + at * row.input.pixel_pitch : row.zeros;
+    }
+  }
+  const float* const bias = row.bias != nullptr ? row.bias : row.zeros;
+  const Rows<const float> weights{row.weights + down.first * kernel * row.channels, row.channels};
   const Vector low = splat(row.clamp.low);
   const Vector high = splat(row.clamp.high);
-  for (int64_t x = 0; x < across.output; x += kPixels) {
-    const float* pixels[kTallestWindow][kSpan];
-    for (int64_t ky = 0; ky < down.count; ++ky) {
-      const float* const line = row.input[down.position + ky * row.vertical.dilation];
-      SATURA_UNROLL for (int j = 0; j < kSpan; ++j) {
-        const int64_t at = x * kStride - across.pad_begin + j;
-        pixels[ky][j] = static_cast<uint64_t>(at) < static_cast<uint64_t>(across.input) ? line + at * pitch : zeros;
-      }
+  const Rows<float> output{row.output[x], row.output.pitch * across.dilation};
+  const int64_t left = across.output - x;
+  const int64_t lines = down.count;
+  for_each_vector(0, row.channels, [&](int64_t channel, auto lanes) HWY_ATTR {
+    constexpr int kTaps = kKernel > 0 ? kKernel : 6;
+    Vector sums[kDepthwisePixels];
+    SATURA_UNROLL for (Vector& sum : sums) sum = lanes.load(bias + channel);
+    for (int64_t ky = 0; ky < lines; ++ky) {
+      const auto taps = [&](int64_t k) { return Rows<const float>{weights[ky * kernel + k], weights.pitch}; };
+      int64_t k = 0;
+      for (; k + kTaps <= kernel; k += kTaps)
+        add_taps<kTaps, kStride>(pixels + ky * span + k, taps(k), channel, lanes, sums);
+      for (; k < kernel; ++k) add_taps<1, kStride>(pixels + ky * span + k, taps(k), channel, lanes, sums);
     }
-    const int64_t count = across.output - x;
-    const Rows<float> output{row.output[x], row.output.pitch};
-    for_each_vector(0, channels, [&](int64_t channel, auto lanes) HWY_ATTR {
-      Vector sums[kPixels];
-      SATURA_UNROLL for (Vector& sum : sums) sum = lanes.load(bias + channel);
-      for (int64_t ky = 0; ky < down.count; ++ky) {
-        Vector taps[kKernel];
-        SATURA_UNROLL for (int k = 0; k < kKernel; ++k) taps[k] =
-            lanes.load(weights + (ky * kKernel + k) * channels + channel);
-        SATURA_UNROLL for (int j = 0; j < kSpan; ++j) {
-          const Vector value = lanes.load(pixels[ky][j] + channel);
-          SATURA_UNROLL for (int i = 0; i < kPixels; ++i) {
-            const int k = j - i * kStride;
-            if (k >= 0 && k < kKernel) add_product(value, taps[k], sums[i]);
-          }
-        }
-      }
-      SATURA_UNROLL for (int i = 0; i < kPixels; ++i) {
-        if (i < count) lanes.store(clamped(sums[i], low, high), output[i] + channel);
-      }
-    });
+    SATURA_UNROLL for (int i = 0; i < kDepthwisePixels; ++i) {
+      if (i * across.dilation < left) lanes.store(clamped(sums[i], low, high), output[i] + channel);
+    }
+  });
+}
+
+template <int kStride>
+void depthwise_row(const WindowRow& row) {
+  const WindowAxis& axis = row.horizontal;
+  const auto run = axis.kernel == 3   ? depthwise_pixels<3, kStride>
+                   : axis.kernel == 5 ? depthwise_pixels<5, kStride>
+                   : axis.kernel == 7 ? depthwise_pixels<7, kStride>
+                                      : depthwise_pixels<0, kStride>;
+  const Taps down = taps_at(row.vertical, row.row);
+  for (int64_t first = 0; first < axis.output; first += kDepthwisePixels * axis.dilation) {
+    for (int64_t x = first; x < std::min(first + axis.dilation, axis.output); ++x) run(row, down, x);
   }
 }
 
 void slide(const WindowRow& row) {
   if (row.kind == WindowKind::Max) return window_row<WindowKind::Max>(row);
   if (row.kind != WindowKind::Depthwise) return window_row<WindowKind::Average>(row);
-  const WindowAxis& axis = row.horizontal;
-  if (axis.dilation == 1 && axis.stride <= 2 && row.vertical.kernel <= kTallestWindow) {
-    if (axis.kernel == 3) return axis.stride == 1 ? depthwise_row<3, 1>(row) : depthwise_row<3, 2>(row);
-    if (axis.kernel == 5) return axis.stride == 1 ? depthwise_row<5, 1>(row) : depthwise_row<5, 2>(row);
-    if (axis.kernel == 7 && axis.stride == 1) return depthwise_row<7, 1>(row);
+  if (!shares_pixels(row.vertical, row.horizontal)) return window_row<WindowKind::Depthwise>(row);
+  row.horizontal.stride == 1 ? depthwise_row<1>(row) : depthwise_row<2>(row);
+}
+
+void blend(const RowBlend& rows) {
+  const auto source = [&](int64_t tap, int64_t i) {
+    return rows.x + std::clamp<int64_t>(rows.places[tap][i], 0, rows.length - 1) * rows.columns;
+  };
+  for (int64_t i = 0; i < rows.rows; ++i) {
+    float* const y = rows.y + i * rows.columns;
+    if (rows.columns == 1) {
+      float sum = *source(0, i) * rows.weights[0][i];
+      for (int64_t tap = 1; tap < rows.taps; ++tap) sum += *source(tap, i) * rows.weights[tap][i];
+      *y = sum;
+      continue;
+    }
+    for (int64_t tap = 0; tap < rows.taps; ++tap) {
+      const float* const x = source(tap, i);
+      const Vector weight = splat(rows.weights[tap][i]);
+      for_each_vector(0, rows.columns, [&](int64_t j, auto lanes) HWY_ATTR {
+        const Vector term = lanes.load(x + j) * weight;
+        lanes.store(tap == 0 ? term : term + lanes.load(y + j), y + j);
+      });
+    }
   }
-  window_row<WindowKind::Depthwise>(row);
 }
 
 }  // namespace
@@ -162,8 +197,10 @@ HWY_AFTER_NAMESPACE();
 namespace satura::exec {
 
 HWY_EXPORT(slide);
+HWY_EXPORT(blend);
 
 void slide_window(const WindowRow& row) { HWY_DYNAMIC_DISPATCH(slide)(row); }
+void blend_rows(const RowBlend& rows) { HWY_DYNAMIC_DISPATCH(blend)(rows); }
 
 }  // namespace satura::exec
 #endif

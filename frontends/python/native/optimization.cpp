@@ -14,7 +14,7 @@ namespace {
 
 void make_options(Options* self, const RuleSet& rules, std::string_view math, std::string_view extractor,
                   std::string_view scheduler, std::optional<uint64_t> iterations, std::optional<uint64_t> node_limit,
-                  std::optional<double> time_limit, unsigned threads, bool trace) {
+                  std::optional<double> time_limit, unsigned threads, bool trace, bool lower) {
   Options options{.rules = rules,
                   .math = parse_math_level(math),
                   .extractor = extraction::parse_extractor(extractor),
@@ -24,7 +24,8 @@ void make_options(Options* self, const RuleSet& rules, std::string_view math, st
                   .time_limit = time_limit,
                   .threads = threads,
                   .trace = trace,
-                  .interrupted = Watch::interrupted};
+                  .interrupted = Watch::interrupted,
+                  .lower = lower};
   options.progress = [](const IterationReport& last) { Watch::report(last.number, last.nodes, last.classes); };
   new (self) Options(std::move(options));
 }

@@ -1,6 +1,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
+#include "frontends/api/verify.hpp"
 #include "frontends/python/native/watch.hpp"
 #include "rules/check/check.hpp"
 
@@ -28,7 +29,9 @@ nb::list check_rule_set(const RuleSet& rules, uint64_t seed, size_t cases, nb::h
     Watch::throw_if_interrupted();
   };
   nb::list rows;
-  for (const RuleCheck& check : Watch::over(progress, [&] { return check_rules(rules, {seed, cases, after_rule}); })) {
+  for (const RuleCheck& check : Watch::over(progress, [&] {
+         return check_rules(rules, {seed, cases, after_rule, run_on_kernels});
+       })) {
     rows.append(nb::make_tuple(check.name, to_string(check.verdict), check.cases, check.report, check.hint));
   }
   return rows;

@@ -77,6 +77,7 @@ class Options:
         time_limit: float | None,
         threads: int,
         trace: bool,
+        lower: bool,
     ) -> None: ...
 
 class Optimized:

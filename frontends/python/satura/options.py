@@ -43,6 +43,8 @@ class Options(TypedDict, total=False):
     """By default one to optimize, and all cores to run."""
     trace: bool | None
     """Whether to record what explanations and `plot_feeds` need. By default, for a graph of up to 5,000 nodes."""
+    lower: bool
+    """True goes on to the graph of kernels that `compile` would run on this machine."""
     progress: Progress
     """True or False, or a function that gets each line. By default work of over a second shows its progress."""
 
@@ -74,6 +76,7 @@ class Settings:
         if self.time_limit is not None and not self.time_limit >= 0:
             raise Error(f"time_limit must be zero or more, not {self.time_limit}")
         self.trace = options.get("trace")
+        self.lower = bool(options.get("lower", False))
         self.progress = options.get("progress")
         self.native(trace=False)  # refuses a misspelt name now
 
@@ -91,7 +94,8 @@ class Settings:
         """All but the cost model, which goes with each call."""
         limits = self.iterations, self.node_limit, self.time_limit
         threads = max(self.threads, 1)
-        return _core.Options(self.rules._native, self.math, self.extractor, self.scheduler, *limits, threads, trace)
+        names = self.math, self.extractor, self.scheduler
+        return _core.Options(self.rules._native, *names, *limits, threads, trace, self.lower)
 
     def __getstate__(self) -> dict[str, Any]:
         """A progress function belongs to its process."""

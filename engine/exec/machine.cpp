@@ -1,0 +1,79 @@
+// The figures of a Machine, and those of this one before any calibration.
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "engine/exec/estimate.hpp"
+#include "engine/exec/simd/simd.hpp"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+namespace satura {
+namespace {
+
+// AMD's cores have, from Zen 3 on, as many vector adders again as multiply-add units.
+bool has_spare_adders() {
+#ifdef __x86_64__
+  std::array<unsigned, 4> words{};
+  if (!__builtin_cpu_is("amd") || __get_cpuid(1, words.data(), &words[1], &words[2], &words[3]) == 0) return false;
+  return (words[0] >> 8 & 0xF) + (words[0] >> 20 & 0xFF) >= 0x19;
+#else
+  return false;
+#endif
+}
+
+Machine inspect_host() {
+  Machine machine;
+  if (exec::simd_lanes() < 16) {  // as calibrated on a Zen 3
+    machine.product_flops = 1.22e10 * exec::simd_lanes();
+    machine.loop_rate = 7.5e9;
+    machine.window_rate = 2e9;
+    machine.element_rate = 2e9;
+    machine.near_cache_bandwidth = 8e10;
+    machine.far_cache_bandwidth = 5.5e10;
+    machine.memory_bandwidth = 1.9e10;
+  }
+  if (exec::simd_lanes() >= 8 && has_spare_adders()) machine.pairing_gain = 1.25;
+#ifdef _SC_LEVEL3_CACHE_SIZE
+  if (const auto bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) machine.near_cache_bytes = bytes;
+  // Other cores use the last level too, and a large one is split among groups of cores.
+  if (const auto bytes = sysconf(_SC_LEVEL3_CACHE_SIZE); bytes > 0) {
+    machine.far_cache_bytes = std::max(std::min(0.6 * bytes, machine.far_cache_bytes), 8 * machine.near_cache_bytes);
+  }
+#endif
+  machine.vector_lanes = exec::simd_lanes();
+  return machine;
+}
+
+}  // namespace
+
+std::span<const MachineFigure> machine_figures() {
+  static constexpr MachineFigure kFigures[] = {
+      {"vector_lanes", &Machine::vector_lanes},
+      {"product_flops", &Machine::product_flops},
+      {"loop_rate", &Machine::loop_rate},
+      {"window_rate", &Machine::window_rate},
+      {"element_rate", &Machine::element_rate},
+      {"reference_rate", &Machine::reference_rate},
+      {"kernel_seconds", &Machine::kernel_seconds},
+      {"near_cache_bytes", &Machine::near_cache_bytes},
+      {"far_cache_bytes", &Machine::far_cache_bytes},
+      {"near_cache_bandwidth", &Machine::near_cache_bandwidth},
+      {"far_cache_bandwidth", &Machine::far_cache_bandwidth},
+      {"memory_bandwidth", &Machine::memory_bandwidth},
+      {"pairing_gain", &Machine::pairing_gain},
+  };
+  return kFigures;
+}
+
+Machine host_machine() {
+  // Asking the processor is slow in a virtual machine. The width changes only where a test switches targets.
+  thread_local Machine machine = inspect_host();
+  if (machine.vector_lanes != exec::simd_lanes()) machine = inspect_host();
+  return machine;
+}
+
+}  // namespace satura
