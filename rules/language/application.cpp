@@ -80,7 +80,8 @@ bool BoundForm::bind(const Match& match, Bindings& bindings, Application& applic
   const auto is_operand = [&](const Expression& right) {
     return right.kind == Expression::Kind::Variable && form_.conditions.empty();
   };
-  const bool may_breed = rule_.phase == Phase::Main && !std::ranges::all_of(form_.right, is_operand);
+  const bool may_breed =
+      (rule_.phase == Phase::Main || rule_.phase == Phase::Lower) && !std::ranges::all_of(form_.right, is_operand);
   for (const Anchor& root : roots_) pending.emplace_back(&root, kNoNode);
   while (!pending.empty()) {
     const auto [anchor, parent] = pending.back();

@@ -30,7 +30,7 @@ class PairedBlocks {
     run_ = !walk.empty() && walk[0].stride == 1 ? walk[0].extent : 1;
   }
 
-  int64_t scratch_floats() const { return row_block_ * (kPairedPitch + 2); }
+  int64_t scratch_floats() const { return row_block_ * (depth_block_ + 2); }
 
   void operator()(const Frame& frame) const {
     const int64_t all_rows = std::ssize(row_offsets_);
@@ -59,7 +59,7 @@ class PairedBlocks {
                           .run = run_,
                           .skipped = depths.begin % run_,
                           .balanced = frame.scratch,
-                          .terms = reinterpret_cast<PairedRow*>(frame.scratch + row_block_ * kPairedPitch)};
+                          .terms = reinterpret_cast<PairedRow*>(frame.scratch + row_block_ * depth_block_)};
     balance_rows(a);
     const bool last = depths.end == depth();
     const float* const bias = frame.at(bias_);

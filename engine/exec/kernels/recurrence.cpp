@@ -2,7 +2,6 @@
 
 #include "engine/exec/kernels/loop.hpp"
 #include "engine/exec/plan/cells.hpp"
-#include "engine/exec/plan/tiling.hpp"
 
 namespace satura::exec {
 namespace {
@@ -18,11 +17,12 @@ class RecurrentLayer {
         states_(step.writes[0]),
         gates_(sums_.shape[3]),
         hidden_(gates_ / gates_of(work.cell)),
+        product_pitch_(weights_.shape[1] * weights_.shape[3]),
         rows_(offsets_of({.shape = {kMostSequences}, .strides = {states_.strides[2]}}, 0, 1)),
         depths_(offsets_of({.shape = {hidden_}, .strides = {1}}, 0, 1)),
         cell_(cell_program(work.cell), context, {hidden_}) {}
 
-  int64_t scratch_floats() const { return std::min(kMostSequences, sums_.shape[2]) * gates_; }
+  int64_t scratch_floats() const { return std::min(kMostSequences, sums_.shape[2]) * product_pitch_; }
 
   void operator()(const Frame& frame) const {
     const int64_t batch = sums_.shape[2];
@@ -53,7 +53,7 @@ class RecurrentLayer {
       std::array<Cursor, 16> streams{};
       Cursor* stream = streams.data();
       for (int64_t gate = 0; gate < gates_; gate += hidden_) {
-        *stream++ = cursor(frame.scratch + gate, gates_);
+        *stream++ = cursor(frame.scratch + gate, product_pitch_);
         *stream++ = cursor(bias + gate, 0);
         *stream++ = cursor(at(sums_, time) + gate, sums_.strides[2]);
       }
@@ -68,15 +68,14 @@ class RecurrentLayer {
 
   // Every other step goes through the weights backwards, and so begins with those that are still in the cache.
   void multiply(const Frame& frame, int64_t direction, const float* state, int64_t count, bool backwards) const {
-    const bool in_panels = weights_.rank() == 4;
-    const int64_t width = in_panels ? weights_.shape[3] : 32;
-    const int64_t blocks = divide_up(gates_, width);
+    const int64_t width = weights_.shape[3];
+    const int64_t blocks = weights_.shape[1];
     const float* const weights = frame.at(Address(weights_)) + direction * weights_.strides[0];
     for (int64_t i = 0; i < blocks; ++i) {
       const int64_t column = (backwards ? blocks - 1 - i : i) * width;
       const int64_t columns = std::min(width, gates_ - column);
-      const Rows<float> products{frame.scratch + column, gates_};
-      if (in_panels) {
+      const Rows<float> products{frame.scratch + column, product_pitch_};
+      if (!work_.by_rows) {
         multiply_panel({.a = state,
                         .row_offsets = rows_.data(),
                         .rows = count,
@@ -89,7 +88,7 @@ class RecurrentLayer {
         continue;
       }
       for (int64_t row = 0; row < count; ++row) {
-        dot_rows({weights + column * hidden_, hidden_}, state + rows_[row], hidden_, products[row], columns);
+        multiply_wide_panel(state + rows_[row], weights + column * hidden_, hidden_, products[row]);
       }
     }
   }
@@ -102,6 +101,7 @@ class RecurrentLayer {
   View states_;
   int64_t gates_;  // columns, for all of them
   int64_t hidden_;
+  int64_t product_pitch_;
   std::vector<int64_t> rows_;
   std::vector<int64_t> depths_;
   CompiledLoop cell_;

@@ -7,6 +7,7 @@
 #include "engine/exec/plan/kernel_name.hpp"
 #include "engine/exec/plan/slow_paths.hpp"
 #include "engine/exec/plan/tiling.hpp"
+#include "engine/ir/control_flow.hpp"
 #include "engine/ir/geometry.hpp"
 
 namespace satura::exec {
@@ -56,6 +57,19 @@ double reducing_seconds(const AxisSplit& x, const Machine& machine) {
 double prefetch_delay(const Step& step, double bytes, double traffic, const Machine& machine) {
   const bool down_columns = std::holds_alternative<Reduce>(step.work) && step.reads[0].shape[2] > 4 * lanes_of(machine);
   return down_columns ? 0.5 * std::max(traffic - bytes / machine.near_cache_bandwidth, 0.0) : 0;
+}
+
+// Each step of a Scan calls its body, which passes over what it captures.
+double scanning_seconds(const Reference& work, const Step& step, const Machine& machine) {
+  const ControlFlow* flow = work.op != nullptr && work.op->op_type() == "Scan" ? control_flow_of(work.op) : nullptr;
+  if (flow == nullptr) return 0;
+  const View& sequence = step.reads[flow->first_capture() - 1];
+  double bytes = 0;
+  for (const View& capture : std::span(step.reads).subspan(flow->first_capture())) bytes += capture.distinct_bytes();
+  const double steps = sequence.rank() > 0 ? sequence.shape[0] : 1;
+  const double rows = sequence.rank() > 2 ? sequence.shape[1] : 1;
+  const double call = 1000 / machine.reference_rate;
+  return steps * (call + overlapped(rows * bytes / 2 / machine.product_flops, traffic_seconds(bytes, bytes, machine)));
 }
 
 struct Effort {
@@ -143,10 +157,11 @@ struct EffortOf {
     const Shape& sums = step.reads[0].shape;
     const int64_t hidden = sums[3] / gates_of(work.cell);
     const double bytes = 4.0 * sums[3] * hidden;
-    const double product = step.reads[1].rank() == 4 ? tile_seconds(sums[2], hidden, sums[3], machine)
-                                                     : sums[2] * line_seconds(sums[3], hidden, true, machine);
-    const double each = overlapped(product, traffic_seconds(bytes, bytes, machine)) +
-                        loop_seconds(cell_program(work.cell), sums[2], hidden, machine);
+    const double product = !work.by_rows ? tile_seconds(sums[2], hidden, sums[3], machine)
+                                         : sums[2] * line_seconds(hidden, sums[3], false, machine);
+    const double each =
+        overlapped(product, traffic_seconds(bytes, bytes - std::min(bytes, machine.near_cache_bytes) / 2, machine)) +
+        loop_seconds(cell_program(work.cell), sums[2], hidden, machine);
     return {2.0 * step.reads[0].size() * hidden, sums[0] * sums[1] * each};
   }
 
@@ -202,7 +217,8 @@ struct EffortOf {
     for (const auto* views : {&step.reads, &step.writes}) {
       for (const View& view : *views) elements = std::max<double>(elements, view ? view.size() : 0);
     }
-    return {elements, (elements + (work.op != nullptr ? 60 : 1)) / machine.reference_rate};
+    return {elements, (elements + (work.op != nullptr ? 60 : 1)) / machine.reference_rate +
+                          scanning_seconds(work, step, machine)};
   }
 };
 

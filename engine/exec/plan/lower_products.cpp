@@ -15,30 +15,6 @@ Order last_two_swapped(size_t rank) {
   return order;
 }
 
-// The last panel is filled with zeros up to a multiple of `grain`.
-View in_panels(PlanBuilder& builder, const View& matrix, size_t batch_rank, int64_t width, int64_t grain) {
-  const size_t last = matrix.rank() - 1;
-  const int64_t columns = matrix.shape[last];
-  // Both sides as [batch..., panels, depth..., width].
-  const View from =
-      with_axis(sliced(matrix, last, 0, width), batch_rank, divide_up(columns, width), width * matrix.strides[last]);
-  const View to = builder.allocate(DType::Float32, from.shape, row_major(from.rank()), {&matrix, 1});
-  Step step{Copy{}};
-  const auto copy = [&](const View& source, int64_t panel, int64_t panels, int64_t column, int64_t count) {
-    if (panels == 0 || count == 0) return;
-    step.reads.push_back(sliced(sliced(source, batch_rank, panel, panels), last + 1, column, count));
-    step.writes.push_back(sliced(sliced(to, batch_rank, panel, panels), last + 1, column, count));
-  };
-  const int64_t whole = columns / width;
-  const int64_t rest = columns % width;
-  copy(from, 0, whole, 0, width);
-  copy(from, whole, 1, 0, rest);
-  copy(broadcast_to(scalar_constant(builder, 0), to.shape), whole, 1, rest, round_up(rest, grain) - rest);
-  builder.add_step(std::move(step));
-  const int64_t depth = size_between(matrix.shape, batch_rank, last);
-  return with_shape(builder, to, followed_by(axes_between(to, 0, batch_rank + 1).shape, {depth, width}));
-}
-
 // Each row of `a` times `b`, which is read where it lies, by rows or by columns.
 View vector_products(PlanBuilder& builder, View a, View b, const Shape& batch) {
   const int64_t rows = a.shape[a.rank() - 2];
@@ -171,6 +147,29 @@ Views lower_integer_product(PlanBuilder& builder, const Use& use) {
 }  // namespace
 
 View flipped(const View& matrix) { return transposed(matrix, last_two_swapped(matrix.rank())); }
+
+View in_panels(PlanBuilder& builder, const View& matrix, size_t batch_rank, int64_t width, int64_t grain) {
+  const size_t last = matrix.rank() - 1;
+  const int64_t columns = matrix.shape[last];
+  // Both sides as [batch..., panels, depth..., width].
+  const View from =
+      with_axis(sliced(matrix, last, 0, width), batch_rank, divide_up(columns, width), width * matrix.strides[last]);
+  const View to = builder.allocate(DType::Float32, from.shape, row_major(from.rank()), {&matrix, 1});
+  Step step{Copy{}};
+  const auto copy = [&](const View& source, int64_t panel, int64_t panels, int64_t column, int64_t count) {
+    if (panels == 0 || count == 0) return;
+    step.reads.push_back(sliced(sliced(source, batch_rank, panel, panels), last + 1, column, count));
+    step.writes.push_back(sliced(sliced(to, batch_rank, panel, panels), last + 1, column, count));
+  };
+  const int64_t whole = columns / width;
+  const int64_t rest = columns % width;
+  copy(from, 0, whole, 0, width);
+  copy(from, whole, 1, 0, rest);
+  copy(broadcast_to(scalar_constant(builder, 0), to.shape), whole, 1, rest, round_up(rest, grain) - rest);
+  builder.add_step(std::move(step));
+  const int64_t depth = size_between(matrix.shape, batch_rank, last);
+  return with_shape(builder, to, followed_by(axes_between(to, 0, batch_rank + 1).shape, {depth, width}));
+}
 
 View packed(PlanBuilder& builder, const View& matrix, size_t batch_rank) {
   const int lanes = builder.options().lanes();

@@ -52,12 +52,13 @@ Views lower_attention(PlanBuilder& builder, const Use& use) {
 Views lower_recurrence(PlanBuilder& builder, const Use& use) {
   const std::string& name = use.attributes.text("cell");
   const Cell cell = name == "lstm" ? Cell::Lstm : name == "gru" ? Cell::Gru : Cell::Rnn;
-  const View& weights = use.operands[1];
   const bool by_rows = use.shape()[2] <= 2;
+  const int width = wide_panel(builder.options().lanes());
+  const View weights = flipped(use.operands[1]);
   View result = builder.allocate(DType::Float32, use.shape(), row_major(4), use.operands);
-  builder.add_step({Recurrence{cell, use.attributes.text("direction") == "reverse"},
+  builder.add_step({Recurrence{cell, use.attributes.text("direction") == "reverse", by_rows},
                     {with_rows(builder, use.operands[0]),
-                     by_rows ? builder.in_order(weights, row_major(3)) : packed(builder, flipped(weights), 1),
+                     by_rows ? in_panels(builder, weights, 1, width, width) : packed(builder, weights, 1),
                      builder.in_order(use.operands[2], row_major(2)), builder.in_order(use.operands[3], row_major(3))},
                     {result}});
   return {result};

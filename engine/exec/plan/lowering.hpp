@@ -65,6 +65,8 @@ View computed(PlanBuilder& builder, const Shape& shape, std::initializer_list<Vi
               const Placement& placement = {});
 // Takes a matrix [batch..., depth..., columns] to panels [batch..., panels, depth, width].
 View packed(PlanBuilder& builder, const View& matrix, size_t batch_rank);
+// The same at any width, and anew. The last panel is filled with zeros up to a multiple of `grain`.
+View in_panels(PlanBuilder& builder, const View& matrix, size_t batch_rank, int64_t width, int64_t grain);
 // Of `a` [rows..., depth...] and the constant `matrix` [depth..., columns]. The caller says what it writes.
 Step paired_product(PlanBuilder& builder, const View& a, const View& matrix, const View& bias);
 

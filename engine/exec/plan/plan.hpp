@@ -80,11 +80,12 @@ struct Attention {
 };
 
 enum class Cell : uint8_t { Rnn, Gru, Lstm };
-// sums [steps, directions, batch, gates], weights by rows or in panels, bias [directions, gates],
+// sums [steps, directions, batch, gates], panels of weights, bias [directions, gates],
 // first [directions, batch, state] -> [steps, directions, batch, state]
 struct Recurrence {
   Cell cell;
   bool first_is_reversed;  // a second direction always is
+  bool by_rows;            // with wide panels
 };
 
 struct Interpolation {};  // [outer, length, inner], places and weights [taps, pixels] -> [outer, pixels, inner]

@@ -103,159 +103,235 @@ HWY_INLINE float copy_scaled_row(const PairedOperand& a, const float* from, floa
   return sum_of_lanes(even + odd);
 }
 
+constexpr int kLine = 16;
+constexpr int64_t place_in_tile(int64_t k) { return k / kLine * kLine * kTileRows + k % kLine; }
+constexpr int64_t tile_floats(int64_t depth) { return (depth + kLine - 1) / kLine * kLine * kTileRows; }
+
 // Returns the sum of the pairs' products.
-HWY_INLINE float shrink_row(float* row, int64_t depth, float factor) {
+HWY_INLINE float place_row(const float* row, int64_t depth, float factor, float* tile) {
   const int64_t fours = depth / 4 * 4;
-  for (int64_t k = fours; k < depth; ++k) row[k] *= factor;
 #if HWY_TARGET == HWY_SCALAR
   float sum = 0;
-  for (int64_t k = 0; k < fours; ++k) row[k] *= factor;
-  for (int64_t k = 0; k < fours; k += 4) sum += row[k] * row[k + 1];
-  return sum;
+  for (int64_t k = 0; k < fours; ++k) tile[place_in_tile(k)] = row[k] * factor;
+  for (int64_t k = 0; k < fours; k += 4) sum += (row[k] * factor) * (row[k + 1] * factor);
 #else
   Vector even = splat(0);
   Vector odd = splat(0);
-  for_each_vector(0, fours, [&](int64_t at, auto lanes) HWY_ATTR {
+  for_each_vector(0, fours, [&](uint64_t at, auto lanes) HWY_ATTR {
     const Vector x = lanes.load(row + at) * splat(factor);
-    lanes.store(x, row + at);
-    const Vector sum = hn::MulAdd(x, hn::Reverse2(kFloats, x), even);
+    kAll.store(x, tile + at / kLine * kLine * kTileRows + at % kLine);
+    const Vector next = hn::MulAdd(x, hn::Reverse2(kFloats, x), even);
     even = odd;
-    odd = sum;
+    odd = next;
   });
   const auto place = hn::And(hn::Iota(kIntegers, 0), hn::Set(kIntegers, 3));
-  return sum_of_lanes(hn::IfThenElseZero(hn::RebindMask(kFloats, hn::Eq(place, hn::Zero(kIntegers))), even + odd));
+  const float sum =
+      sum_of_lanes(hn::IfThenElseZero(hn::RebindMask(kFloats, hn::Eq(place, hn::Zero(kIntegers))), even + odd));
 #endif
+  for (int64_t k = fours; k < depth; ++k) tile[place_in_tile(k)] = row[k] * factor;
+  return sum;
 }
 
 HWY_FLATTEN void balance_operand(const PairedOperand& a) {
-  for (int64_t first = 0; first < a.rows; first += kTileRows) {
-    const int64_t end = std::min(first + kTileRows, a.rows);
+  float* tile = a.balanced;
+  for (int64_t first = 0; first < a.rows; first += kTileRows, tile += tile_floats(a.depth)) {
+    const int64_t count = std::min<int64_t>(kTileRows, a.rows - first);
+    HWY_ALIGN float rows[kTileRows][kMostPairedDepth];
     float squares[kTileRows];
-    for (int64_t i = first; i < end; ++i) {
-      squares[i - first] = copy_scaled_row(a, a.a + a.row_offsets[i], a.balanced + i * kPairedPitch);
+    for (int64_t i = 0; i < count; ++i) squares[i] = copy_scaled_row(a, a.a + a.row_offsets[first + i], rows[i]);
+    if (count < kTileRows) {
+      std::fill_n(tile, tile_floats(a.depth), 0.0F);
+      std::fill_n(a.terms + first, kTileRows, PairedRow{});
     }
-    for (int64_t i = first; i < end; ++i) {
-      const float mean = squares[i - first] / static_cast<float>(a.depth);
-      const float scale = power_below(std::sqrt(mean));
+    for (int64_t i = 0; i < count; ++i) {
+      const float mean = squares[i] / static_cast<float>(a.depth);
       const bool is_ordinary = mean > 1e-30F && mean < 1e30F;
-      a.terms[i] = is_ordinary ? PairedRow{scale, shrink_row(a.balanced + i * kPairedPitch, a.depth, 1 / scale)}
-                               : PairedRow{1, NAN};
-    }
-    for (int64_t i = end; i < first + kTileRows; ++i) {
-      std::fill_n(a.balanced + i * kPairedPitch, a.depth, 0.0F);
-      a.terms[i] = {};
+      const float scale = is_ordinary ? power_below(std::sqrt(mean)) : 1;
+      const float pair_sum = place_row(rows[i], a.depth, 1 / scale, tile + i * kLine);
+      a.terms[first + i] = {scale, -pair_sum};
+      if (!is_ordinary) a.terms[first].pair_sum = NAN;
     }
   }
 }
 
-// a + b, in order, for the same reason as add_product.
-HWY_INLINE Vector ordered_sum(Vector a, Vector b) {
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
-  Vector sum;
-  asm volatile("vaddps %2, %1, %0" : "=v"(sum.raw) : "v"(a.raw), "v"(b.raw));
-  return sum;
-#else
-  return a + b;
-#endif
-}
-
-// With AVX2 this takes every register.
 struct PairedTile {
   Vector sums[kTileRows][2];
 
   HWY_INLINE void add_term(const float* a, const float* b) {
     const Vector weights[2] = {kAll.load(b), kAll.load(b + kLanes)};
     SATURA_UNROLL for (int i = 0; i < kTileRows; ++i) {
-      const Vector x = splat(a[i * kPairedPitch]);
+      const Vector x = splat(a[i * kLine]);
       SATURA_UNROLL for (int j = 0; j < 2; ++j) add_product(x, weights[j], sums[i][j]);
     }
   }
 
+  // The four terms from kFirst on.
+  template <int kFirst>
   HWY_INLINE void add_four(const float* a, const float* b) {
+#if HWY_TARGET == HWY_AVX2
+    // This takes every register, and compilers spill the sums.
+#define SATURA_LOAD(vector, to) "vmovups %c[b0]+32*" #vector "(%[b]), %%ymm" #to "\n"
+#define SATURA_SPLAT(row, k, to) "vbroadcastss %c[a0]+64*" #row "+4*" #k "(%[a]), %%ymm" #to "\n"
+#define SATURA_CROSS(first, second, sum)                            \
+  "vaddps %%ymm" #second ", %%ymm12, %%ymm14\n vaddps %%ymm" #first \
+  ", %%ymm13, %%ymm15\n"                                            \
+  "vfmadd231ps %%ymm14, %%ymm15, %" #sum "\n"
+#define SATURA_PAIR(row, left, right) \
+  SATURA_SPLAT(row, 0, 12) SATURA_SPLAT(row, 1, 13) SATURA_CROSS(8, 10, left) SATURA_CROSS(9, 11, right)
+#define SATURA_TERM(row, k, left, right) \
+  SATURA_SPLAT(row, k, 12) "vfmadd231ps %%ymm12, %%ymm8, %" #left "\n vfmadd231ps %%ymm12, %%ymm9, %" #right "\n"
+    // clang-format off
+    asm volatile(
+        SATURA_LOAD(0, 8) SATURA_LOAD(1, 9) SATURA_LOAD(2, 10) SATURA_LOAD(3, 11)
+        SATURA_PAIR(0, 0, 1) SATURA_PAIR(1, 2, 3) SATURA_PAIR(2, 4, 5) SATURA_PAIR(3, 6, 7)
+        SATURA_LOAD(4, 8) SATURA_LOAD(5, 9)
+        SATURA_TERM(0, 2, 0, 1) SATURA_TERM(1, 2, 2, 3) SATURA_TERM(2, 2, 4, 5) SATURA_TERM(3, 2, 6, 7)
+        SATURA_LOAD(6, 8) SATURA_LOAD(7, 9)
+        SATURA_TERM(0, 3, 0, 1) SATURA_TERM(1, 3, 2, 3) SATURA_TERM(2, 3, 4, 5) SATURA_TERM(3, 3, 6, 7)
+        : "+x"(sums[0][0].raw), "+x"(sums[0][1].raw), "+x"(sums[1][0].raw), "+x"(sums[1][1].raw),
+          "+x"(sums[2][0].raw), "+x"(sums[2][1].raw), "+x"(sums[3][0].raw), "+x"(sums[3][1].raw)
+        : [a] "r"(a), [b] "r"(b), [a0] "i"(4 * kFirst), [b0] "i"(64 * kFirst)
+        : "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
+    // clang-format on
+#else
+    a += kFirst;
+    b += kFirst * kPanel;
     Vector weights[4];
     SATURA_UNROLL for (int j = 0; j < 4; ++j) weights[j] = kAll.load(b + j * kLanes);
     SATURA_UNROLL for (int i = 0; i < kTileRows; ++i) {
-      const Vector x = splat(a[i * kPairedPitch]);
-      const Vector y = splat(a[i * kPairedPitch + 1]);
-      SATURA_UNROLL for (int j = 0; j < 2; ++j) {
-        const Vector left = ordered_sum(x, weights[2 + j]);
-        add_product(left, ordered_sum(y, weights[j]), sums[i][j]);
-      }
+      const Vector x = splat(a[i * kLine]);
+      const Vector y = splat(a[i * kLine + 1]);
+      SATURA_UNROLL for (int j = 0; j < 2; ++j) add_product(x + weights[2 + j], y + weights[j], sums[i][j]);
     }
     add_term(a + 2, b + 2 * kPanel);
     add_term(a + 3, b + 3 * kPanel);
+#endif
   }
 };
 
-template <bool kPaired>
-HWY_INLINE void sum_tile(const PairedPanel& panel, int64_t row, const char* ahead, int64_t step, PairedTile& tile) {
-  SATURA_UNROLL for (int i = 0; i < kTileRows; ++i) {
-    SATURA_UNROLL for (int j = 0; j < 2; ++j) {
-      tile.sums[i][j] =
-          kPaired ? splat(-panel.a.terms[row + i].pair_sum) - kAll.load(panel.pair_sums + j * kLanes) : splat(0);
-    }
-  }
-  const float* a = panel.a.balanced + row * kPairedPitch;
-  const float* const end = a + panel.a.depth;
-  const float* b = panel.b;
-  if constexpr (kPaired) {
-    for (; a + 16 <= end; a = opaque(a + 16), b = opaque(b + 16 * kPanel), ahead += step) {
-      SATURA_UNROLL for (int line = 0; line < 2; ++line) __builtin_prefetch(ahead + 64 * line, 0, 2);
-      SATURA_UNROLL for (int k = 0; k < 16; k += 4) tile.add_four(a + k, b + k * kPanel);
-    }
-    for (; a + 4 <= end; a += 4, b += 4 * kPanel) tile.add_four(a, b);
-  }
-  for (; a < end; ++a, b += kPanel) tile.add_term(a, b);
-}
+// Moves through the next panel as the tiles of this one go by, a step for each line of depth.
+struct Lookahead {
+  uintptr_t address;
+  int64_t step;
+};
 
-template <bool kPaired, bool kWhole>
-HWY_NOINLINE void multiply_tile(const PairedPanel& panel, int64_t row, const char* ahead, int64_t step) {
-  if constexpr (kWhole) {
-    SATURA_UNROLL for (int i = 0; i < kTileRows; ++i) __builtin_prefetch(panel.c[row + i], 1);
-  }
-  PairedTile tile;
-  sum_tile<kPaired>(panel, row, ahead, step, tile);
-  const Rows<const float> start = panel.start;
-  const Rows<float> c = panel.c;
-  const PairedRow* const terms = panel.a.terms + row;
-  const Vector low = splat(panel.clamp.low);
-  const Vector high = splat(panel.clamp.high);
-  SATURA_UNROLL for (int j = 0; j < 2; ++j) {
-    const Vector scales = kAll.load(panel.column_scales + j * kLanes);
-    const auto store = [&](auto lanes) HWY_ATTR {
-      SATURA_UNROLL for (int i = 0; i < kTileRows; ++i) {
-        if (!kWhole && row + i >= panel.a.rows) continue;
-        const Vector earlier = start.data != nullptr ? lanes.load(start[row + i] + j * kLanes) : splat(0);
-        const Vector y = hn::MulAdd(tile.sums[i][j] * scales, splat(terms[i].scale), earlier);
-        lanes.store(clamped(y, low, high), c[row + i] + j * kLanes);
-      }
-    };
-    const int64_t left = panel.columns - j * kLanes;
-    if (kWhole || left >= kLanes) {
-      store(kAll);
-    } else if (left > 0) {
-      store(FirstLanes{left});
+// What the tiles of a panel share, in values that no store can alias.
+class PanelPass {
+ public:
+  explicit PanelPass(const PairedPanel& panel)
+      : panel_(panel),
+        depth_(panel.a.depth),
+        rows_(panel.a.rows),
+        a_(panel.a.balanced),
+        terms_(panel.a.terms),
+        start_(panel.start.data != nullptr ? panel.start : Rows<const float>{kZeros, 0}),
+        c_(panel.c),
+        ahead_{reinterpret_cast<uintptr_t>(panel.upcoming),
+               std::min<int64_t>(kLine * kPanel * sizeof(float) / std::max<int64_t>(rows_ / kTileRows, 1) + 1, 128)} {}
+
+  template <bool kClamps>
+  HWY_INLINE void run() {
+    const bool is_usual = panel_.pair_sums != nullptr && panel_.columns == kPanel && depth_ >= kLine && depth_ % 4 == 0;
+    while (rows_ > 0) {
+      while (is_usual && rows_ >= kTileRows && !std::isnan(terms_->pair_sum)) next_tile<true, true, kClamps>();
+      if (rows_ <= 0) return;
+      panel_.pair_sums != nullptr && !std::isnan(terms_->pair_sum) ? next_tile<true, false, true>()
+                                                                   : next_tile<false, false, true>();
     }
   }
+
+ private:
+  static constexpr float kZeros[kPanel] = {};
+
+  template <bool kPaired, bool kUsual, bool kClamps>
+  HWY_INLINE void next_tile() {
+    PairedTile tile;
+    SATURA_UNROLL for (int i = 0; i < kTileRows; ++i) {
+      if constexpr (kUsual) __builtin_prefetch(c_[i], 1);
+      SATURA_UNROLL for (int j = 0; j < 2; ++j) {
+        tile.sums[i][j] = kPaired ? splat(terms_[i].pair_sum) - kAll.load(panel_.pair_sums + j * kLanes) : splat(0);
+      }
+    }
+    sum<kPaired, kUsual>(tile);
+    store<kUsual, kClamps>(tile);
+    rows_ -= kTileRows;
+    if (rows_ <= 0) return;
+    a_ += tile_floats(depth_);
+    terms_ += kTileRows;
+    start_.data = start_[kTileRows];
+    c_.data = c_[kTileRows];
+  }
+
+  template <bool kPaired, bool kUsual>
+  HWY_INLINE void sum(PairedTile& tile) {
+    const float* a = a_;
+    const float* b = panel_.b;
+    const int64_t rest = kPaired ? depth_ % kLine : depth_;
+    int64_t k = 0;
+    if constexpr (kPaired) {
+      for (const float* const end = b + (depth_ - rest) * kPanel; b != end;
+           a += kLine * kTileRows, b += kLine * kPanel) {
+        SATURA_UNROLL for (int line = 0; line < 2; ++line) {
+          __builtin_prefetch(reinterpret_cast<const void*>(ahead_.address + 64 * line), 0, 2);
+        }
+        ahead_.address += ahead_.step;
+        tile.add_four<0>(a, b);
+        tile.add_four<4>(a, b);
+        tile.add_four<8>(a, b);
+        tile.add_four<12>(a, b);
+      }
+      for (; k + 4 <= rest; k += 4) tile.add_four<0>(a + k, b + k * kPanel);
+    }
+    for (; !kUsual && k < rest; ++k) tile.add_term(a + place_in_tile(k), b + k * kPanel);
+  }
+
+  // Calls visit(row, vector, lanes) for those of the tile that exist.
+  template <bool kWhole, class Visit>
+  HWY_INLINE void for_each_sum(const Visit& visit) const {
+    SATURA_UNROLL for (int i = 0; i < kTileRows; ++i) {
+      SATURA_UNROLL for (int j = 0; j < 2; ++j) {
+        const int64_t left = i < rows_ ? panel_.columns - j * kLanes : 0;
+        if (kWhole || left >= kLanes) {
+          visit(i, j, kAll);
+        } else if (left > 0) {
+          visit(i, j, FirstLanes{left});
+        }
+      }
+    }
+  }
+
+  // All loads come first: one would wait for a store that is a multiple of 4096 bytes away.
+  template <bool kWhole, bool kClamps>
+  HWY_INLINE void store(PairedTile& tile) const {
+    const Vector scales[2] = {kAll.load(panel_.column_scales), kAll.load(panel_.column_scales + kLanes)};
+    for_each_sum<kWhole>([&](int i, int j, auto lanes) HWY_ATTR {
+      tile.sums[i][j] =
+          hn::MulAdd(tile.sums[i][j] * scales[j], splat(terms_[i].scale), lanes.load(start_[i] + j * kLanes));
+    });
+    const Vector low = splat(panel_.clamp.low);
+    const Vector high = splat(panel_.clamp.high);
+    for_each_sum<kWhole>([&](int i, int j, auto lanes) HWY_ATTR {
+      lanes.store(kClamps ? clamped(tile.sums[i][j], low, high) : tile.sums[i][j], c_[i] + j * kLanes);
+    });
+  }
+
+  const PairedPanel& panel_;
+  int64_t depth_;
+  int64_t rows_;  // that are left; the pointers are at the first of them
+  const float* a_;
+  const PairedRow* terms_;
+  Rows<const float> start_;
+  Rows<float> c_;
+  Lookahead ahead_;
+};
+
+template <bool kClamps>
+HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const PairedPanel& panel) {
+  PanelPass(panel).run<kClamps>();
 }
 
 void multiply_pairs(const PairedPanel& panel) {
-  const int64_t rows = panel.a.rows;
-  const int64_t tiles = (rows + kTileRows - 1) / kTileRows;
-  // Each tile fetches its share of the next panel, a step for every 16 of depth.
-  const int64_t step = std::min<int64_t>(16 * kPanel * sizeof(float) / tiles + 1, 128);
-  const auto* ahead = reinterpret_cast<const char*>(panel.upcoming);
-  for (int64_t row = 0; row < rows; row += kTileRows, ahead += step * (panel.a.depth / 16)) {
-    float pair_sums = 0;
-    for (int i = 0; i < kTileRows; ++i) pair_sums += panel.a.terms[row + i].pair_sum;
-    if (panel.pair_sums == nullptr || std::isnan(pair_sums)) {
-      multiply_tile<false, false>(panel, row, ahead, step);
-    } else if (row + kTileRows <= rows && panel.columns == kPanel) {
-      multiply_tile<true, true>(panel, row, ahead, step);
-    } else {
-      multiply_tile<true, false>(panel, row, ahead, step);
-    }
-  }
+  (panel.clamp == Clamp{} ? multiply_tiles<false> : multiply_tiles<true>)(panel);
 }
 
 }  // namespace

@@ -122,6 +122,20 @@ void multiply(const PanelProduct& product) {
   functions[height - 1](product, in_taller, rows, prefetcher);
 }
 
+void row_by_panel(const float* x, const float* panel, int64_t depth, float* y) {
+  constexpr int kWidth = wide_panel(kLanes) / kLanes;
+  Vector sums[kWidth];
+  SATURA_UNROLL for (Vector& sum : sums) sum = splat(0);
+  for (int64_t k = 0; k < depth; ++k, panel += kWidth * kLanes) {
+    SATURA_UNROLL for (int j = 0; j < kWidth * kLanes; j += 16) {
+      __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(panel + j) + 2048));
+    }
+    SATURA_UNROLL for (int j = 0; j < kWidth; ++j) sums[j] =
+        hn::MulAdd(splat(x[k]), kAll.load(panel + j * kLanes), sums[j]);
+  }
+  SATURA_UNROLL for (int j = 0; j < kWidth; ++j) kAll.store(sums[j], y + j * kLanes);
+}
+
 // kCount dot products at once, each in kChains independent sums.
 template <int kCount, int kChains>
 HWY_INLINE void dot_block(Rows<const float> matrix, const float* x, int64_t depth, float* y) {
@@ -178,10 +192,15 @@ HWY_AFTER_NAMESPACE();
 namespace satura::exec {
 
 HWY_EXPORT(multiply);
+HWY_EXPORT(row_by_panel);
 HWY_EXPORT(dots);
 HWY_EXPORT(combination);
 
 void multiply_panel(const PanelProduct& product) { HWY_DYNAMIC_DISPATCH(multiply)(product); }
+
+void multiply_wide_panel(const float* x, const float* panel, int64_t depth, float* y) {
+  HWY_DYNAMIC_DISPATCH(row_by_panel)(x, panel, depth, y);
+}
 
 void dot_rows(Rows<const float> matrix, const float* x, int64_t depth, float* y, int64_t count) {
   HWY_DYNAMIC_DISPATCH(dots)(matrix, x, depth, y, count);

@@ -56,8 +56,7 @@ void multiply_panel(const PanelProduct& product);
 // sides must be of like magnitude, so both are scaled by powers of two.
 constexpr int paired_height(int lanes) { return lanes == 16 ? 8 : 4; }
 constexpr int paired_width(int lanes) { return 2 * lanes; }
-inline constexpr int64_t kMostPairedDepth = 384;
-inline constexpr int64_t kPairedPitch = kMostPairedDepth + 16;
+inline constexpr int64_t kMostPairedDepth = 256;  // its panel takes half of the smallest L1 cache
 
 // What `balance_weights` leaves for a panel, in lines of its width. The sums of b0 b1 follow, a line a block of depth.
 enum PanelTerms : uint8_t {
@@ -78,10 +77,10 @@ void balance_weights(const PairedWeights& weights);
 
 struct PairedRow {
   float scale;
-  float pair_sum;  // of a0 a1; NaN for a row that is zero, extreme or not finite, and so is not paired
+  float pair_sum;  // of a0 a1, negated; NaN atop a tile with a zero, extreme or infinite row, which is not paired
 };
-// Copies rows of `a`, read as a PanelProduct does, to rows of kPairedPitch. The depth is contiguous in runs of `run`,
-// of which the first may be cut short by `skipped`.
+// Copies rows of `a`, read as a PanelProduct does, to tiles that have each row's next 16 in turn. The depth is
+// contiguous in runs of `run`, of which the first may be cut short by `skipped`.
 struct PairedOperand {
   const float* a;
   const int64_t* row_offsets;
@@ -91,7 +90,7 @@ struct PairedOperand {
   int64_t depth;
   int64_t run;
   int64_t skipped;
-  float* balanced;  // with room for whole tiles, as `terms` has
+  float* balanced;  // with room for whole tiles, as `terms` has, and for whole lines of 16
   PairedRow* terms;
 };
 void balance_rows(const PairedOperand& operand);
@@ -142,6 +141,10 @@ struct RowBlend {
   float* y;
 };
 void blend_rows(const RowBlend& rows);
+
+// y[j] = sum over k of x[k] * panel[k][j], for a panel so wide that one row keeps the multipliers busy.
+constexpr int wide_panel(int lanes) { return 8 * lanes; }
+void multiply_wide_panel(const float* x, const float* panel, int64_t depth, float* y);
 
 // y[j] = sum over k of x[k] * matrix[j][k], and of x[k] * matrix[k][j].
 void dot_rows(Rows<const float> matrix, const float* x, int64_t depth, float* y, int64_t count);
