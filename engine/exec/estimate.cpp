@@ -49,10 +49,7 @@ exec::View assumed_operand(exec::PlanBuilder& builder, const Operator& op, const
 
 bool takes_epilogue(const exec::Work& work) {
   using namespace exec;
-  return std::holds_alternative<Product>(work) || std::holds_alternative<VectorProduct>(work) ||
-         std::holds_alternative<Winograd>(work) || std::holds_alternative<Sliding>(work) ||
-         std::holds_alternative<Reduce>(work) || std::holds_alternative<Normalize>(work) ||
-         std::holds_alternative<PairedProduct>(work);
+  return is_one_of<Product, PairedProduct, VectorProduct, Winograd, LineWinograd, Sliding, Reduce, Normalize>(work);
 }
 
 // A view is free until a reader needs its elements in another order, which is likely if rows do not stay rows.

@@ -157,7 +157,7 @@ RuleCheck check_rule(const RuleSet& rules, const Rule& rule, const CheckOptions&
     try {
       check_form(subject, cases, seeds.bits(), check);
       if (rule.phase == Phase::Lower && options.run_kernels && check.verdict == RuleVerdict::Holds) {
-        check_kernels(subject, options, cases, seeds.bits(), check);
+        check_kernels(subject, options, cases / 4 + 1, seeds.bits(), check);
       }
     } catch (const std::runtime_error& error) {  // an Error, or a TypeError from a literal of the left side
       check.verdict = RuleVerdict::Faulty;

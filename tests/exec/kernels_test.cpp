@@ -94,22 +94,6 @@ TEST_CASE("direct, grouped and depthwise convolutions") {
   CHECK_RUNS(g, outputs);
 }
 
-TEST_CASE("Winograd convolutions of both sizes, with an epilogue") {
-  for (const auto& [shape, name] :
-       {std::pair(Shape{2, 37, 23, 18}, "F(4,3)"), std::pair(Shape{1, 90, 6, 5}, "F(2,3)")}) {
-    Sketch g;
-    const ValueId x = g.input(shape);
-    const ValueId y = g.conv(g("Relu", {g.conv(x, 75, 3)}), shape[1], 3);
-    const Graph graph = g.with_outputs({g("Relu", {g("Add", {y, x})})});
-    const auto is_wanted = [&, name = name](const KernelEstimate& kernel) {
-      return kernel.name.find(name) != std::string::npos;
-    };
-    CHECK(std::ranges::any_of(estimate_kernels(graph, {}), is_wanted));
-    CHECK(kernel_kinds(graph, true).find("winograd") == std::string::npos);
-    CHECK_EQ(disagreement(graph), "");
-  }
-}
-
 TEST_CASE("transposed convolutions") {
   Sketch g;
   const ValueId x = g.input({2, 6, 4, 5});

@@ -45,7 +45,10 @@ TEST_CASE("compare has a row for each model and extractor, and runs each distinc
   for (const ComparedGraph& result : comparison.results) {
     CHECK(result.operators == 2);
     CHECK(result.costs == std::vector{2.0, result.flops, simd_model()->total(result.graph)});
-    CHECK(result.predicted_ms == doctest::Approx(result.costs[2] / 1000));
+    double seconds = 0;
+    for (const KernelEstimate& kernel : estimate_kernels(lower(result.graph), host_machine()))
+      seconds += kernel.seconds;
+    CHECK(1000 * result.predicted_ms == doctest::Approx(1e6 * seconds));
     CHECK(result.measured_ms.value_or(0) > 0);
     CHECK(result.error.value_or(1) < 1e-5);
   }

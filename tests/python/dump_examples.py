@@ -21,9 +21,10 @@ HOSTILE_NAMES = [
 ]
 
 
-def run_satura(*arguments: object) -> None:
+def run_satura(*arguments: object) -> str:
     done = subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def node(name: str, op: str, *inputs: object, **attrs: object) -> dict[str, Any]:

@@ -15,6 +15,7 @@ const RuleSet& single_operators() {
   static const RuleSet rules = [] {
     std::string text;
     for (const Operator& op : operators()) {
+      if (op.is_kernel) continue;
       const bool is_special = op.name == "Assume" || op.name == "Print" || op.name == "Split";
       if (op.min_operands == 0 || is_special) continue;
       text += fmt::format("any-{0}: ({0} ?x ?y... :attrs ?at) => ?x\n", op.name);
@@ -86,6 +87,7 @@ class GraphDrawer {
 
   void add_left_side(const RuleSet& rules, ValueId seed, Dice dice) {
     const Rule& rule = *rules.rules()[dice.below(std::ssize(rules.rules()))];
+    if (rule.phase == Phase::Lower) return add_left_side(single_operators(), seed, dice.part(1));
     const RuleForm& form = rule.forms[dice.below(std::ssize(rule.forms))];
     for (const ValueId root : draw_instance(form, checking::leanings_of(form, false), sketch_, dice.part(0), seed)) {
       keep(root);

@@ -95,8 +95,14 @@ class OptimizationTrial {
   bool was_rewritten() const { return optimized_.cost_after < optimized_.cost_before; }
 
  private:
-  static bool is_written_with_other_rounding(const Node& node) {
-    return node.op->since > kTableOpset && node.op->since != Operator::kNever;
+  // The opset lacks an operator or one of its attributes, so the file has its body or a fallback.
+  bool is_written_with_other_rounding(const Graph& written) const {
+    return std::ranges::any_of(optimized_.graph.nodes(), [&](const Node& node) {
+      const auto uses = [&](const Graph& graph) { return std::ranges::count(graph.nodes(), node.op, &Node::op); };
+      const bool rounds_once = node.op->meaning != nullptr && node.op->meaning->level() == MathLevel::Real;
+      return (node.op->since > kTableOpset && node.op->since != Operator::kNever) ||
+             (rounds_once && uses(written) < uses(optimized_.graph));
+    });
   }
 
   void check_run(const ReferenceRun& run) {
@@ -112,7 +118,7 @@ class OptimizationTrial {
     require_same(parse_json_graph(to_json_text(optimized_.graph)), outputs);
     stage_ = "ONNX";
     const Graph written = parse_onnx(to_onnx_bytes(optimized_.graph));
-    if (std::ranges::none_of(optimized_.graph.nodes(), is_written_with_other_rounding)) {
+    if (!is_written_with_other_rounding(written)) {
       require_same(written, outputs);
     } else if (run.is_finite) {
       const std::vector<Tensor> got = interpret_afresh(written, run.feeds);

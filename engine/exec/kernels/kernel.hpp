@@ -85,6 +85,8 @@ Kernel make_kernel(const Interpolation&, const Step& step, const KernelContext& 
 Kernel make_kernel(const VectorProduct&, const Step& step, const KernelContext& context);
 Kernel make_kernel(const Winograd& work, const Step& step, const KernelContext& context);
 Kernel make_kernel(const WinogradWeights& work, const Step& step, const KernelContext& context);
+Kernel make_kernel(const LineWinograd& work, const Step& step, const KernelContext& context);
+Kernel make_kernel(const LineWinogradWeights& work, const Step& step, const KernelContext& context);
 Kernel make_kernel(const Reduce& work, const Step& step, const KernelContext& context);
 Kernel make_kernel(const Normalize& work, const Step& step, const KernelContext& context);
 Kernel make_kernel(const FindExtreme& work, const Step& step, const KernelContext& context);

@@ -160,7 +160,7 @@ struct EffortOf {
     const double product = !work.by_rows ? tile_seconds(sums[2], hidden, sums[3], machine)
                                          : sums[2] * line_seconds(hidden, sums[3], false, machine);
     const double each =
-        overlapped(product, traffic_seconds(bytes, bytes - std::min(bytes, machine.near_cache_bytes) / 2, machine)) +
+        overlapped(product, traffic_seconds(bytes, bytes - std::min(bytes / 2, machine.near_cache_bytes), machine)) +
         loop_seconds(cell_program(work.cell), sums[2], hidden, machine);
     return {2.0 * step.reads[0].size() * hidden, sums[0] * sums[1] * each};
   }
@@ -182,6 +182,21 @@ struct EffortOf {
     return {18.0 * step.writes[0].size() * channels,
             winograd_points(work.size) * (products + 3 * transforms / machine.window_rate)};
   }
+
+  Effort operator()(const LineWinograd& work) const {
+    const int64_t channels = step.reads[0].shape[3];
+    const int64_t filters = step.writes[0].shape[1];
+    const LineBlock block = line_block(work.size, work.axis);
+    const int64_t rows = block.lines * block.tiles;
+    const double lines = round_up(std::min(work.axis.dilation, work.axis.output), block.lines);
+    const double tiles = step.reads[0].shape[0] * lines * divide_up(work.axis.output, work.size * work.axis.dilation);
+    const double transforms =
+        2 * (vectors_in(channels, machine) + vectors_in(filters, machine) + 2) / machine.window_rate;
+    return {2.0 * step.writes[0].size() * channels * work.axis.kernel,
+            kLinePoints * tiles * (tile_seconds(rows, step.reads[1].shape[2], filters, machine) / rows + transforms)};
+  }
+
+  Effort operator()(const LineWinogradWeights&) const { return (*this)(WinogradWeights{}); }
 
   Effort operator()(const WinogradWeights&) const {
     return {4.0 * step.writes[0].size(), 4 * vectors_in(step.writes[0].size(), machine) / machine.window_rate};

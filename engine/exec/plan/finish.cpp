@@ -100,9 +100,7 @@ Step step_of(Group& group, const ReaderCounts& readers, bool contract) {
     if (std::ranges::count(step.operators, credit.node, &Credit::node) == 0) step.operators.push_back(credit);
   }
   if (!loop || loop->program.empty()) return step;
-  const bool can_clamp = std::holds_alternative<Product>(step.work) || std::holds_alternative<Sliding>(step.work) ||
-                         std::holds_alternative<Winograd>(step.work) ||
-                         std::holds_alternative<PairedProduct>(step.work);
+  const bool can_clamp = is_one_of<Product, PairedProduct, Sliding, Winograd, LineWinograd>(step.work);
   if (const std::optional<Clamp> clamp = can_clamp ? as_clamp(loop->program) : std::nullopt) {
     step.clamp = *clamp;
   } else {

@@ -55,6 +55,11 @@ struct NameOf {
   std::string operator()(const Winograd& work) const {
     return fmt::format("{} > {}", sized(fmt::format("winograd F({},3)", work.size)), step.writes[0].shape[1]);
   }
+  std::string operator()(const LineWinograd& work) const {
+    return fmt::format("{} > {}", sized(fmt::format("winograd F({},{})", work.size, work.axis.kernel)),
+                       step.writes[0].shape[1]);
+  }
+  std::string operator()(const LineWinogradWeights&) const { return sized("winograd weights"); }
   std::string operator()(const WinogradWeights&) const { return sized("winograd weights"); }
   std::string operator()(const Reduce&) const { return sized("reduce"); }
   std::string operator()(const Normalize&) const { return sized("normalize"); }

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "engine/exec/plan/lowering.hpp"
+#include "engine/exec/plan/tiling.hpp"
 #include "engine/ir/geometry.hpp"
 #include "engine/ir/window.hpp"
 
@@ -126,16 +127,20 @@ Views lower_depthwise(PlanBuilder& builder, const Use& use) {
 Views lower_winograd(PlanBuilder& builder, const Use& use) {
   const auto size = static_cast<int>(use.attributes.integer("tile"));
   const View weights = grouped_weights(use);
+  const Window window = convolution_window(use);
+  const bool is_line = window.rank() == 1;
   const View transformed = builder.remembered(weights, {-2, size}, [&] {
     const View taps = without_axis(packed(builder, as_matrices(weights), 1), 0);
-    const Shape shape = {taps.shape[0], (size + 2) * (size + 2), weights.shape[2], taps.shape[2]};
+    const int64_t depth = weights.shape[2] * (is_line ? line_pieces(size, window.kernel[0]) : 1);
+    const Shape shape = {taps.shape[0], is_line ? kLinePoints : winograd_points(size), depth, taps.shape[2]};
     View points = builder.allocate(DType::Float32, shape, row_major(4), {&taps, 1});
-    builder.add_step({WinogradWeights{size}, {taps}, {points}});
+    builder.add_step(
+        {is_line ? Work(LineWinogradWeights{size, window.kernel[0]}) : WinogradWeights{size}, {taps}, {points}});
     return points;
   });
-  const Window window = convolution_window(use);
-  Step step{Winograd{size, axis_of(window, 0), axis_of(window, 1)},
-            {as_image(builder, use.operands[0]), transformed, bias_of(builder, use)}};
+  Step step{
+      is_line ? Work(LineWinograd{size, axis_of(window, 0)}) : Winograd{size, axis_of(window, 0), axis_of(window, 1)},
+      {as_image(builder, use.operands[0]), transformed, bias_of(builder, use)}};
   return {add_image_step(builder, std::move(step), use.shape(), use.placement)};
 }
 

@@ -100,6 +100,16 @@ struct Winograd {
 struct WinogradWeights {  // [panels, 9 * channels, width] -> [panels, points, channels, width]
   int size;
 };
+// The same two along a line. A long kernel is in pieces, and the channels of a point are those of each piece in turn.
+struct LineWinograd {
+  int size;
+  WindowAxis axis;
+};
+struct LineWinogradWeights {
+  int size;
+  int64_t taps;
+};
+
 struct Reduce {  // [outer, length, inner] -> [outer, inner], or [1, outer] if inner is 1
   Reducer reducer;
   float scale;
@@ -125,8 +135,13 @@ struct Reference {  // the node's operands -> its results, all dense
 };
 
 using Work = std::variant<Elementwise, Copy, Sliding, Product, PairedProduct, BalanceWeights, Attention, Recurrence,
-                          Interpolation, VectorProduct, Winograd, WinogradWeights, Reduce, Normalize, FindExtreme,
-                          Gather, IntegerMap, Reference>;
+                          Interpolation, VectorProduct, Winograd, WinogradWeights, LineWinograd, LineWinogradWeights,
+                          Reduce, Normalize, FindExtreme, Gather, IntegerMap, Reference>;
+
+template <class... Kinds>
+bool is_one_of(const Work& work) {
+  return (std::holds_alternative<Kinds>(work) || ...);
+}
 
 // A node of the graph that a step serves.
 struct Credit {
@@ -140,7 +155,7 @@ struct Step {
   Work work;
   std::vector<View> reads;
   std::vector<View> writes;
-  Clamp clamp;               // of a Sliding, a Product or a Winograd
+  Clamp clamp;               // of a product, a convolution or a pool
   std::optional<Loop> loop;  // beside other work, it is an epilogue: it runs on each block of writes[0] in turn
   // A Sliding step that takes the rows of a Product as they come. Its input, this step's writes[0], then has no buffer.
   std::shared_ptr<const Step> window;

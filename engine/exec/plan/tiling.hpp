@@ -40,4 +40,20 @@ constexpr int64_t winograd_block(int size, int64_t tiles, int64_t channels) {
   return even_block(tiles, std::clamp<int64_t>(49152 / (winograd_points(size) * channels) / 6 * 6, 30, 48));
 }
 
+// Along a line, each piece of the kernel but the last has as many taps as a tile has outputs. So a tile's second piece
+// reads what the next tile's first does.
+constexpr int64_t line_pieces(int size, int64_t taps) {
+  return 1 + divide_up(std::max<int64_t>(taps + size - kLinePoints - 1, 0), size);
+}
+
+// The outputs that are a dilation apart are a line of their own. A block has some tiles of each of some of these lines.
+struct LineBlock {
+  int64_t lines;
+  int64_t tiles;
+};
+constexpr LineBlock line_block(int size, const WindowAxis& axis) {
+  const int64_t lines = even_block(std::min(axis.dilation, axis.output), 12);
+  return {lines, even_block(divide_up(axis.output, size * axis.dilation), std::max<int64_t>(48 / lines, 6))};
+}
+
 }  // namespace satura::exec

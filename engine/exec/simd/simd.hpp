@@ -157,6 +157,15 @@ void winograd_output(int size, Rows<const float> points, int64_t channels, const
                      float* const* pixels);
 void winograd_weights(int size, Rows<const float> taps, int64_t channels, Rows<float> points);
 
+// Winograd's F(size, 9 - size) along a line, for a size of 4 or 6, on one tile. The points are 0, ±1, ±2, ±1/2 and
+// infinity.
+inline constexpr int kLinePoints = 8;
+void line_winograd_input(const float* const* pixels, int64_t channels, Rows<float> points);
+void line_winograd_output(int size, Rows<const float> points, int64_t channels, const float* bias, Clamp clamp,
+                          float* const* pixels);
+// Of the first `count` taps; the others are 0.
+void line_winograd_weights(int size, Rows<const float> taps, int64_t count, int64_t channels, Rows<float> points);
+
 enum class WindowKind : uint8_t { Max, Average, AverageWithPads, Depthwise };
 
 struct WindowAxis {

@@ -1,4 +1,4 @@
-// Winograd's transforms, for the points 0, 1, -1, and for the larger tile also 2, -2.
+// Winograd's transforms, for the points 0, 1, -1, for the larger tile also 2, -2, and along a line 1/2, -1/2 too.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/exec/simd/winograd.cpp"
 #include <hwy/foreach_target.h>
@@ -113,6 +113,60 @@ HWY_FLATTEN void weight_tile(Rows<const float> taps, int64_t channels, Rows<floa
   }
 }
 
+HWY_FLATTEN void line_inputs(const float* const* pixels, int64_t channels, Rows<float> points) {
+  for_each_vector(0, channels, [&](int64_t c, auto lanes) HWY_ATTR {
+    Vector d[kLinePoints];
+    SATURA_UNROLL for (int i = 0; i < kLinePoints; ++i) d[i] = lanes.load(pixels[i] + c);
+    const auto plus = [](Vector sum, float factor, Vector x) HWY_ATTR { return hn::MulAdd(splat(factor), x, sum); };
+    const auto store_pair = [&](int at, Vector even, Vector odd) HWY_ATTR {
+      lanes.store(even + odd, points[at] + c);
+      lanes.store(even - odd, points[at + 1] + c);
+    };
+    const Vector middle = d[3] * splat(-2.5F);
+    lanes.store(plus(d[0] - d[6], 5.25F, d[4] - d[2]), points[0] + c);
+    store_pair(1, plus(d[2] + d[6], -4.25F, d[4]), plus(d[1] + d[5], -4.25F, d[3]));
+    store_pair(3, plus(plus(d[6], 0.25F, d[2]), -1.25F, d[4]), plus(plus(middle, 0.5F, d[1]), 2, d[5]));
+    store_pair(5, plus(plus(d[6], 4, d[2]), -5, d[4]), plus(plus(middle, 2, d[1]), 0.5F, d[5]));
+    lanes.store(plus(d[7] - d[1], 5.25F, d[3] - d[5]), points[7] + c);
+  });
+}
+
+template <int kSize>
+HWY_FLATTEN void line_output_tile(Rows<const float> points, int64_t channels, const float* bias, Clamp clamp,
+                                  float* const* pixels) {
+  for_each_vector(0, channels, [&](int64_t c, auto lanes) HWY_ATTR {
+    Vector m[kLinePoints];
+    SATURA_UNROLL for (int i = 0; i < kLinePoints; ++i) m[i] = kAll.load(points[i] + c);
+    const Vector shift = bias != nullptr ? lanes.load(bias + c) : splat(0);
+    SATURA_UNROLL for (int i = 0; i < kSize; ++i) {
+      const auto both = [&](int at) HWY_ATTR { return i % 2 == 0 ? m[at] + m[at + 1] : m[at] - m[at + 1]; };
+      const auto power = static_cast<float>(1 << i);
+      Vector y = hn::MulAdd(splat(1 / power), both(5), hn::MulAdd(splat(power), both(3), both(1)));
+      if (i == 0 || i == kSize - 1) y = y + m[i == 0 ? 0 : 7];
+      if (pixels[i] != nullptr) lanes.store(clamped(y + shift, splat(clamp.low), splat(clamp.high)), pixels[i] + c);
+    }
+  });
+}
+
+void line_outputs(int size, Rows<const float> points, int64_t channels, const float* bias, Clamp clamp,
+                  float* const* pixels) {
+  (size == 4 ? line_output_tile<4> : line_output_tile<6>)(points, channels, bias, clamp, pixels);
+}
+
+void line_weights(int size, Rows<const float> taps, int64_t count, int64_t channels, Rows<float> points) {
+  constexpr float kPoints[] = {0, 1, -1, 2, -2, 0.5F, -0.5F};
+  constexpr float kDivisors[] = {1, -4.5F, -4.5F, 90, 90, 45.0F / 32, 45.0F / 32};
+  for (int64_t c = 0; c < channels; c += kLanes) {
+    for (int i = 0; i + 1 < kLinePoints; ++i) {
+      Vector sum = splat(0);
+      for (int64_t tap = count; tap-- > 0;) sum = hn::MulAdd(sum, splat(kPoints[i]), kAll.load(taps[tap] + c));
+      kAll.store(sum / splat(kDivisors[i]), points[i] + c);
+    }
+    kAll.store(count == kLinePoints + 1 - size ? kAll.load(taps[count - 1] + c) : splat(0),
+               points[kLinePoints - 1] + c);
+  }
+}
+
 void inputs(int size, const float* const* pixels, int64_t channels, Rows<float> points) {
   (size == 2 ? input_tile<2> : input_tile<4>)(pixels, channels, points);
 }
@@ -136,6 +190,22 @@ namespace satura::exec {
 HWY_EXPORT(inputs);
 HWY_EXPORT(outputs);
 HWY_EXPORT(weights);
+HWY_EXPORT(line_inputs);
+HWY_EXPORT(line_outputs);
+HWY_EXPORT(line_weights);
+
+void line_winograd_input(const float* const* pixels, int64_t channels, Rows<float> points) {
+  HWY_DYNAMIC_DISPATCH(line_inputs)(pixels, channels, points);
+}
+
+void line_winograd_output(int size, Rows<const float> points, int64_t channels, const float* bias, Clamp clamp,
+                          float* const* pixels) {
+  HWY_DYNAMIC_DISPATCH(line_outputs)(size, points, channels, bias, clamp, pixels);
+}
+
+void line_winograd_weights(int size, Rows<const float> taps, int64_t count, int64_t channels, Rows<float> points) {
+  HWY_DYNAMIC_DISPATCH(line_weights)(size, taps, count, channels, points);
+}
 
 void winograd_input(int size, const float* const* pixels, int64_t channels, Rows<float> points) {
   HWY_DYNAMIC_DISPATCH(inputs)(size, pixels, channels, points);

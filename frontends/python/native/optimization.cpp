@@ -109,7 +109,7 @@ void bind_optimization(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<Options>(module, "Options")
       .def("__init__", make_options, "rules"_a, "math"_a, "extractor"_a, "scheduler"_a, "iterations"_a.none(),
-           "node_limit"_a.none(), "time_limit"_a.none(), "threads"_a, "trace"_a);
+           "node_limit"_a.none(), "time_limit"_a.none(), "threads"_a, "trace"_a, "lower"_a);
   nb::class_<Optimized>(module, "Optimized")
       .def("graph", [](const Optimized& result) { return result.graph; })
       .def("report", told_under<report_json>)
