@@ -28,15 +28,15 @@ bool has_spare_adders() {
 Machine inspect_host() {
   Machine machine;
   if (exec::simd_lanes() < 16) {  // as calibrated on a Zen 3
-    machine.product_flops = 1.22e10 * exec::simd_lanes();
-    machine.loop_rate = 7.5e9;
-    machine.window_rate = 2e9;
+    machine.product_flops = 1.25e10 * exec::simd_lanes();
+    machine.loop_rate = 6.4e9;
+    machine.window_rate = 2.2e9;
     machine.element_rate = 2e9;
     machine.near_cache_bandwidth = 8e10;
     machine.far_cache_bandwidth = 5.5e10;
     machine.memory_bandwidth = 1.9e10;
   }
-  if (exec::simd_lanes() >= 8 && has_spare_adders()) machine.pairing_gain = 1.25;
+  if (exec::simd_lanes() >= 8 && has_spare_adders()) machine.pairing_gain = 1.2;
 #ifdef _SC_LEVEL3_CACHE_SIZE
   if (const auto bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) machine.near_cache_bytes = bytes;
   // Other cores use the last level too, and a large one is split among groups of cores.

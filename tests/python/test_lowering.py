@@ -40,7 +40,12 @@ class Model:
 
     def save(self, folder):
         inputs = [{"name": name, "shape": x.shape, "dtype": str(x.dtype)} for name, x in self.inputs.items()]
-        graph = {"inputs": inputs, "constants": self.constants, "nodes": self.nodes, "outputs": [self.nodes[-1]["name"]]}
+        graph = {
+            "inputs": inputs,
+            "constants": self.constants,
+            "nodes": self.nodes,
+            "outputs": [self.nodes[-1]["name"]],
+        }
         path = folder / "graph.json"
         path.write_text(json.dumps(graph))
         return path
@@ -88,7 +93,7 @@ def test_a_level_a_table_and_a_calibration_decide_among_kernels(tmp_path):
     assert g.kernels(tmp_path, "--math", "finite")["DirectConv"] == 2
     assert "Winograd" not in g.kernels(tmp_path, *table(tmp_path, base="simd", operators={"Winograd": "forbidden"}))
     assert g.kernels(tmp_path, *table(tmp_path, operators={"Conv": 10, "PairedConv": 0.5}))["PairedConv"] == 2
-    assert g.kernels(tmp_path, *table(tmp_path, simd={"pairing_gain": 50}))["PairedConv"] == 2
+    assert g.kernels(tmp_path, *table(tmp_path, simd={"pairing_gain": 50, "product_flops": 1e9}))["PairedConv"] == 2
     assert g.kernels(tmp_path, *table(tmp_path, simd={"window_rate": 1e7, "pairing_gain": 0.1}))["DirectConv"] == 2
 
 
@@ -100,7 +105,9 @@ def test_kernels_are_chosen_whatever_became_of_the_algebra(tmp_path, flags):
 def test_a_lowered_graph_goes_back_to_portable_operators(tmp_path):
     residual_block().lowered(tmp_path)
     for name in ("back.json", "back.onnx"):
-        report = json.loads(run_satura("optimize", tmp_path / "lowered.json", "-o", tmp_path / name, "--json", "--verify"))
+        report = json.loads(
+            run_satura("optimize", tmp_path / "lowered.json", "-o", tmp_path / name, "--json", "--verify")
+        )
         assert report["after"]["operators"]["Conv"] == 2
 
 
@@ -121,16 +128,16 @@ ATTENTION = {
     "kept": lambda g, s: g("Softmax", g("Where", "mask", g("Mul", s, 0.25), -1e9)),
     "dropped_and_biased": lambda g, s: g("Softmax", g("Add", g("Where", "mask", -1e4, s), "bias")),
     "without_nan": lambda g, s: g("Where", g("IsNaN", p := g("Softmax", g("Add", s, "bias"))), 0, p),
-    "masked_by_heads": lambda g, s: g(
-        "Reshape", g("Softmax", g("Add", heads(g, s), "bias")), np.array([6, 200, 200])
-    ),
+    "masked_by_heads": lambda g, s: g("Reshape", g("Softmax", g("Add", heads(g, s), "bias")), np.array([6, 200, 200])),
 }
 
 
 @pytest.mark.parametrize("spelling", ATTENTION)
 @pytest.mark.parametrize("flags", [(), ("--no-default-rules",)])
 def test_attention_is_found_however_it_is_spelled(tmp_path, spelling, flags):
-    g = Model(q=normal(6, 200, 8), k=normal(6, 200, 8), v=normal(6, 200, 8), bias=normal(200), mask=normal(200, 200) > 0)
+    g = Model(
+        q=normal(6, 200, 8), k=normal(6, 200, 8), v=normal(6, 200, 8), bias=normal(200), mask=normal(200, 200) > 0
+    )
     g("MatMul", ATTENTION[spelling](g, g("MatMul", "q", g("Transpose", "k", perm=[0, 2, 1]))), "v")
     kernels = g.kernels(tmp_path, *flags)
     assert kernels["BlockAttention"] == 1

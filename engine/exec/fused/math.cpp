@@ -16,6 +16,12 @@ constexpr std::array kErfcSeries = {6.67020913e-06F, -9.61854093e-05F, 0.0005628
                                     -0.00155240903F, 6.01398933e-05F,  0.0191988274F,
                                     -0.102787659F,   -0.636618614F,    -0.128379181F};
 
+// A minimax fit of (Phi(x) - 1/2) / x as a quotient in x^2, for |x| up to 5.6.
+constexpr std::array kNormalNumerator = {2.21452972e-08F, 6.35654078e-06F, 0.000173851367F,
+                                         0.00470726332F,  0.034376163F,    0.398942232F};
+constexpr std::array kNormalDenominator = {1.18021217e-06F, 7.51021507e-05F, 0.00191298174F,
+                                           0.0289401207F,   0.252833962F,    1.0F};
+
 Term polynomial(Term x, std::span<const float> coefficients) {
   Term sum = coefficients[0];
   for (const float coefficient : coefficients.subspan(1)) sum = mul_add(sum, x, coefficient);
@@ -124,6 +130,13 @@ Term error_function(Term x) {
   const Term z = -minus;
   const Term size = absolute(bounded_exp_minus_one(mul_add(polynomial(z, kErfcSeries), z, minus)));
   return size | (x & -0.0F);
+}
+
+// Beyond the fit it goes on as a line, which the bounds cut off.
+Term normal_distribution(Term x) {
+  const Term square = minimum(x * x, 32.36F);
+  const Term numerator = polynomial(square, kNormalNumerator);
+  return minimum(maximum(mul_add(x, numerator / polynomial(square, kNormalDenominator), 0.5F), 0.0F), 1.0F);
 }
 
 // c / (c + c exp(-x)), where c is a power of two so small that c exp(-x) never overflows.

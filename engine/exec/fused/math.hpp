@@ -44,6 +44,8 @@ Term hyperbolic_tangent(Term x);
 Term error_function(Term x);
 Term sigmoid(Term x);
 Term softplus(Term x);
+// The standard normal distribution function, within 2e-7.
+Term normal_distribution(Term x);
 // exp(x) - 1 for x <= 0, without cancellation.
 Term exp_minus_one(Term x);
 

@@ -17,7 +17,7 @@ Term gelu(Terms x, const Use& use) {
     constexpr float kScale = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
     return x[0] * sigmoid(mul_add(x[0] * x[0], kScale * 0.044715F, kScale) * x[0]);
   }
-  return x[0] * mul_add(error_function(x[0] * (1 / std::numbers::sqrt2_v<float>)), 0.5F, 0.5F);
+  return x[0] * normal_distribution(x[0]);
 }
 
 // Far from 0 the subtraction loses nothing, and at 0 the sign stays.

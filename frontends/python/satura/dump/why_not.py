@@ -87,7 +87,9 @@ def _judge(
     if totals["needed"] is None:
         return "fired", f"{fired}; only the dump of a traced optimization tells whether the result needed it", []
     if totals["needed"]:
-        return "needed", f"{fired}, and the result needed it", []
+        # Rival kernels meet in a class through each other's changes of layout, so one that lost may be needed too.
+        rivals = _rivals(index, rule["name"]) if rule.get("phase") == "@lower" else []
+        return "needed", f"{fired}, and the result needed it", rivals
     lost = f"{fired}, but the result did not need it: its form lost on cost, or other rules reached it too"
     return "lost", lost, _rivals(index, rule["name"])
 
