@@ -4,6 +4,7 @@
 
 #include "engine/exec/executable.hpp"
 #include "engine/ir/sampling.hpp"
+#include "frontends/api/optimize.hpp"
 
 namespace satura {
 namespace {
@@ -25,6 +26,7 @@ ValueId image_result(Graph& graph, ValueId x) { return graph.add("Transpose", {x
 
 void time_graph(benchmark::State& state, Graph& graph, const ValueIds& results) {
   for (const ValueId id : results) graph.add_output("y" + std::to_string(graph.outputs().size()), id);
+  graph = lower(std::move(graph));
   const Executable executable(graph, {.threads = 1});
   Workspace workspace = executable.make_workspace();
   const Feeds feeds = sample_feeds(graph, 1);
@@ -37,7 +39,7 @@ void time_graph(benchmark::State& state, Graph& graph, const ValueIds& results) 
   }
   for ([[maybe_unused]] const auto call : state) executable.run(arguments, outputs, workspace);
   KernelEstimate total;
-  for (const KernelEstimate& kernel : estimate_kernels(graph, {})) {
+  for (const KernelEstimate& kernel : estimate_kernels(graph, host_machine())) {
     total.flops += kernel.flops;
     total.seconds += kernel.seconds;
   }

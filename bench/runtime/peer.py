@@ -1,18 +1,20 @@
-"""ONNX Runtime's side of the race, on the workload in the current folder.
+"""The peers' side of the race, on the workload in the current folder.
 
-`peer.py THREADS SECONDS` prints the median time of a call. `peer.py` alone checks Satura's results.
+`peer.py RUNTIME FILE THREADS SECONDS` prints the times to load and to call. `peer.py` alone checks Satura's results.
 """
 
 import json
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import onnxruntime as ort
 
 FEEDS = {name: np.load(f"input_{i}.npy") for i, name in enumerate(Path("inputs.txt").read_text().splitlines())}
+Call = Callable[[], object]
 
 
 def session(path: str, threads: int = 1) -> ort.InferenceSession:
@@ -22,21 +24,37 @@ def session(path: str, threads: int = 1) -> ort.InferenceSession:
     return ort.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
-def median_ms(threads: int, seconds: float) -> float:
+def bound(peer: ort.InferenceSession) -> Call:
     """With the inputs bound and the outputs allocated beforehand, as Satura has them."""
-    peer = session("model.onnx", threads)
     binding = peer.io_binding()
     for name, array in FEEDS.items():
         binding.bind_cpu_input(name, array)
     outputs = [ort.OrtValue.ortvalue_from_numpy(array) for array in peer.run(None, FEEDS)]
     for info, value in zip(peer.get_outputs(), outputs, strict=True):
         binding.bind_ortvalue_output(info.name, value)
+    return lambda: (peer.run_with_iobinding(binding), outputs)
+
+
+def open_vino(path: str, threads: int) -> Call:
+    import openvino  # only here, so that it does not count as ONNX Runtime's memory
+
+    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY"}
+    request = openvino.Core().compile_model(path, "CPU", settings).create_infer_request()
+    return lambda: request.infer(FEEDS, share_inputs=True, share_outputs=True)
+
+
+def timing(runtime: str, path: str, threads: int, seconds: float) -> dict[str, float]:
+    start = time.perf_counter()
+    peer = session(path, threads) if runtime == "onnxruntime" else None
+    load_ms = 1e3 * (time.perf_counter() - start)
+    call = open_vino(path, threads) if peer is None else bound(peer)
+    call()
     times: list[float] = []
     deadline = time.perf_counter() + seconds
     while (start := time.perf_counter()) < deadline or len(times) < 5:
-        peer.run_with_iobinding(binding)
+        call()
         times.append(time.perf_counter() - start)
-    return 1e3 * statistics.median(times)
+    return {"median_ms": 1e3 * statistics.median(times), "load_ms": load_ms}
 
 
 def largest_error() -> float:
@@ -52,7 +70,7 @@ def largest_error() -> float:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) == 3:
-        print(json.dumps({"median_ms": median_ms(int(sys.argv[1]), float(sys.argv[2]))}))
+    if len(sys.argv) == 5:
+        print(json.dumps(timing(sys.argv[1], sys.argv[2], int(sys.argv[3]), float(sys.argv[4]))))
     else:
         print(json.dumps({"error": largest_error()}))

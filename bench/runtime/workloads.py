@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from huggingface_hub import hf_hub_download  # type: ignore[import-not-found, unused-ignore]
+from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
@@ -136,11 +136,19 @@ def minilm() -> Workload:
     return model, {"input_ids": tokens, "attention_mask": mask, "token_type_ids": np.zeros_like(mask)}
 
 
+def piper() -> Workload:
+    """A published voice, without its noise. The length of its speech depends on values."""
+    model = onnx.load(hf_hub_download("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"))
+    phonemes = np.random.RandomState(1).randint(3, 60, (1, 40))
+    return model, {"input": phonemes, "input_lengths": np.array([40]), "scales": np.array([0, 1, 0], np.float32)}
+
+
 WORKLOADS: dict[str, Callable[[], Workload]] = {
     **{path.stem: partial(exported, path.stem) for path in MODELS.glob("*.onnx")},
     **{name: partial(classic, name) for name in ("resnet50", "densenet121", "shufflenet")},
     "squeeze_excite": squeeze_excite,
     "minilm": minilm,
+    "piper": piper,
     "tanh_chain_256k": partial(tanh_chain, 1 << 18),
     "tanh_chain_16m": partial(tanh_chain, 1 << 24),
     "long_chain_256k": partial(long_chain, 1 << 18),
@@ -148,12 +156,16 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
 }
 
 
-def write(name: str, folder: Path) -> None:
-    model, feeds = WORKLOADS[name]()
-    onnx.save(model, folder / "model.onnx")
+def write_inputs(feeds: dict[str, Array], folder: Path) -> None:
     for index, array in enumerate(feeds.values()):
         np.save(folder / f"input_{index}.npy", array)
     (folder / "inputs.txt").write_text("\n".join(feeds))
+
+
+def write(name: str, folder: Path) -> None:
+    model, feeds = WORKLOADS[name]()
+    onnx.save(model, folder / "model.onnx")
+    write_inputs(feeds, folder)
 
 
 if __name__ == "__main__":

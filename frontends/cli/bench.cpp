@@ -50,7 +50,9 @@ nlohmann::ordered_json profile_json(const std::vector<KernelProfile>& kernels) {
 
 int run_bench(const BenchFlags& flags) {
   const ExecutionFlags& execution = flags.execution;
+  const Stopwatch loading;
   Graph graph = execution.graph.load();
+  const double load_ms = 1e3 * loading.seconds();
   const Feeds feeds =
       at_place(execution.graph.path, [&] { return fitting_feeds(graph, 1, execution.inputs.load(graph)); });
   const Stopwatch compiling;
@@ -65,6 +67,7 @@ int run_bench(const BenchFlags& flags) {
     nlohmann::ordered_json report = {{"median_ms", 1e3 * timing.median},
                                      {"fastest_ms", 1e3 * timing.fastest},
                                      {"calls", timing.calls},
+                                     {"load_ms", load_ms},
                                      {"compile_ms", compile_ms}};
     if (flags.profile) report["kernels"] = profile_json(kernels);
     fmt::print("{}\n", json_text(report, 2));

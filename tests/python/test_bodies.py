@@ -3,8 +3,9 @@
 import numpy as np
 import onnx
 import pytest
-import satura
 from test_declared_operators import expected, require_close
+
+import satura
 
 X = np.float32([[1, -2, 3], [-4, 5, -6]])
 TWO_TRANSPOSES = "t = Transpose <perm = [1, 0]> ({}) u = Transpose <perm = [1, 0]> (t)"
@@ -40,7 +41,8 @@ def optimized(model, *calls):
 def test_the_branches_of_an_if_are_optimized():
     model = model_of(f"""g (float[N, 3] x, bool c) => (float[N, 3] y) {{
         y = If (c) <then_branch = a () => (float[N, 3] p) {{ {TWO_TRANSPOSES.format("x")} p = Relu (u) }},
-                    else_branch = b () => (float[N, 3] q) {{ one = Constant <value = float {{1}}> () q = Mul (x, one) }}>
+                    else_branch = b () => (float[N, 3] q) {{
+                        one = Constant <value = float {{1}}> () q = Mul (x, one) }}>
     }}""")
     calls = [{"x": X, "c": np.array(truth)} for truth in (True, False)]
     assert optimized(model, *calls) == ["If", "Relu", "Identity"]
@@ -50,7 +52,8 @@ def test_an_if_on_a_function_of_weights_is_its_branch():
     model = model_of("""g (float[2, 3] x) => (float[2, 3] y) <float limit = {0}> {
         total = ReduceSum <keepdims = 0> (w)
         c = Greater (total, limit)
-        y = If (c) <then_branch = a () => (float[2, 3] p) { p = Neg (x) }, else_branch = b () => (float[2, 3] q) { q = Abs (x) }>
+        y = If (c) <then_branch = a () => (float[2, 3] p) { p = Neg (x) },
+                    else_branch = b () => (float[2, 3] q) { q = Abs (x) }>
     }""")
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.linspace(0, 1, 5000, dtype=np.float32), "w"))
     assert optimized(model, {"x": X}) == ["Neg"]
@@ -58,7 +61,8 @@ def test_an_if_on_a_function_of_weights_is_its_branch():
 
 def test_a_loop_runs_until_its_condition_and_may_grow_its_state():
     model = model_of(f"""g (float[2, 3] x, float limit) => (float[M, 3] y, float[T] sums) <bool go = {{1}}> {{
-        y, sums = Loop (, go, x) <body = step (int64 i, bool c, float[K, 3] s) => (bool more, float[L, 3] next, float sum) {{
+        y, sums = Loop (, go, x) <body = step (int64 i, bool c, float[K, 3] s)
+                => (bool more, float[L, 3] next, float sum) {{
             {TWO_TRANSPOSES.format("s")}
             size = Abs (x)
             next = Concat <axis = 0> (u, size)
@@ -82,9 +86,11 @@ def test_a_scan_reads_outer_values_and_runs_backwards():
 
 
 FUNCTIONS = """
-<domain: "acme", opset_import: ["": 18]> Leak <slope: float = 0.5> (i) => (o) { o = LeakyRelu <alpha: float = @slope> (i) }
+<domain: "acme", opset_import: ["": 18]> Leak <slope: float = 0.5> (i) => (o)
+    { o = LeakyRelu <alpha: float = @slope> (i) }
 <domain: "acme", opset_import: ["": 18]> Turn (i) => (o) { o = Transpose <perm = [1, 0]> (i) }
-<domain: "acme", opset_import: ["": 18, "acme": 1]> Both (i) => (o, p) { t = acme.Turn (i) o = acme.Leak (t) p = Exp (i) }
+<domain: "acme", opset_import: ["": 18, "acme": 1]> Both (i) => (o, p)
+    { t = acme.Turn (i) o = acme.Leak (t) p = Exp (i) }
 """
 
 

@@ -95,5 +95,6 @@ class CostModel:
         return self._source, self._rules
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._source, self._rules = (*state, None)[:2]
+        self._source = state[0]
+        self._rules = state[1] if len(state) > 1 else None
         self._load()

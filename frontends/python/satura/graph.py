@@ -19,8 +19,8 @@ from .arrays import Array, Dim, Inputs
 from .literals import attribute, literal
 from .node import Node
 from .optional import require
-from .value import Operand, Value
 from .rules import Rules, declarations
+from .value import Operand, Value
 
 if TYPE_CHECKING:
     import onnx

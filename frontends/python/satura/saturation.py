@@ -13,9 +13,9 @@ from .graph import Graph
 from .options import Extractor, Options, Settings
 from .progress import ProgressLine
 from .result import Result
+from .rules import Rules
 from .table import Table
 from .turns import Turns
-from .rules import Rules
 
 
 def finished(source: GraphSource, rules: Rules | None = None) -> Graph:
