@@ -124,7 +124,7 @@ def table_row(name: str, options: argparse.Namespace) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", help=f"some of {', '.join(WORKLOADS)}; by default to piper")
+    parser.add_argument("workloads", nargs="*", help=f"by default the first {len(REAL)} of {', '.join(WORKLOADS)}")
     parser.add_argument("--satura", type=lambda text: Path(text).resolve(), default=HERE.parents[1] / "build/satura")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--seconds", type=float, default=1, help="for each side's turn")
