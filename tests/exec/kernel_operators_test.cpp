@@ -111,6 +111,17 @@ TEST_CASE("a paired product is accurate whatever the scales of its rows, its ter
                           changed_matrix(b, [](int64_t k, int64_t j, float x) { return k == 4 || j == 5 ? 0 : x; })),
              3e-6);
   }
+  SUBCASE("large terms do not reach the columns that ignore them") {
+    for (const auto& [period, weight] : {std::pair(20, 0.0F), std::pair(300, 1e-5F)}) {
+      const auto is_large = [every = period](int64_t k) { return k % every == 4; };
+      const auto weights = [&, small = weight](int64_t k, int64_t j, float x) {
+        return is_large(k) && j > 0 ? small : x;
+      };
+      CHECK_LT(paired_error(changed_matrix(a, [&](int64_t, int64_t k, float x) { return is_large(k) ? 1e6F : x; }),
+                            changed_matrix(b, weights)),
+               3e-6);
+    }
+  }
   SUBCASE("zeros, extremes and infinities stay in their rows and columns") {
     const auto odd_rows = [](int64_t i, int64_t k, float x) {
       return i == 1 ? 0 : i == 5 ? x * 1e30F : i == 6 ? x * 1e-30F : i == 9 && k == 0 ? -HUGE_VALF : x;

@@ -84,9 +84,9 @@ void check_on_special_values(const std::function<ValueId(Sketch&, ValueId, Value
 
 TEST_CASE("each elementwise operator treats special values as the reference does") {
   for (const Operator& op : operators()) {
-    // GeGLU is a Gelu, whose absolute error its other operand magnifies.
-    const std::set<std::string_view> others = {"Cast", "Mod", "Where", "PRelu", "Not",
-                                               "And",  "Or",  "Xor",   "Mean",  "GeGLU"};
+    // The last two hold a Gelu, whose error grows with its operand and has a test of its own.
+    const std::set<std::string_view> others = {"Cast", "Mod", "Where", "PRelu", "Not",     "And",
+                                               "Or",   "Xor", "Mean",  "GeGLU", "BiasGelu"};
     const bool on_floats = !others.contains(op.op_type()) && !op.name.starts_with("Bit");
     if (op.family != Family::Elementwise || !on_floats) continue;
     const bool unary = op.max_operands == 1 || op.name == "Clip";
@@ -106,6 +106,23 @@ TEST_CASE("each elementwise operator treats special values as the reference does
   check_on_special_values([](Sketch& g, ValueId, ValueId b) { return g("Gelu", {b}, {{"approximate", "tanh"}}); });
   check_on_special_values([](Sketch& g, ValueId, ValueId b) { return g("IsInf", {b}, {{"detect_negative", 0}}); });
   check_on_special_values([](Sketch& g, ValueId, ValueId b) { return g("Cast", {b}, {{"to", 9}}); });
+}
+
+TEST_CASE("Gelu is within 2e-7 of its operand's magnitude") {
+  const Tensor x = floats_everywhere();
+  Sketch g;
+  const Graph graph = g.with_outputs({g("Gelu", {g.input(x.shape())})});
+  for_each_target([&](const std::string& target) {
+    const Tensor y = execute(graph, {{"x0", x}})[0];
+    double worst = 0;
+    for (int64_t i = 0; i < x.size(); ++i) {
+      const double at = x.number(i);
+      if (!std::isnormal(static_cast<float>(at / 2))) continue;
+      const double error = std::abs(y.number(i) / at - std::erfc(-at / std::sqrt(2.0)) / 2);
+      worst = error <= worst ? worst : std::isnan(error) ? HUGE_VAL : error;
+    }
+    CHECK_MESSAGE(worst <= 2e-7, "on ", target);
+  });
 }
 
 TEST_CASE("sine and cosine hold for small and huge angles") {

@@ -229,6 +229,7 @@ def contributed() -> Iterator[Any]:
     yield case(
         f"{MICROSOFT}.FusedMatMul", real(4, "B", 3, "S"), real(4, "B", 3, 5), transA=1, transBatchA=1, transBatchB=1
     )
+    yield case("LayerNormalization", x, *vectors[:2], opset=13, results=3, epsilon=0.1)
     yield case("SimplifiedLayerNormalization", x, vectors[0], results=2, epsilon=0.1)
     yield case(f"{MICROSOFT}.SkipLayerNormalization", x, real("S", 8), vectors[0])
     yield case(f"{MICROSOFT}.SkipLayerNormalization", x, real("B", "S", 8), *vectors, results=4, epsilon=0.1)

@@ -157,6 +157,16 @@ def test_a_result_pickles_with_its_story(wasteful: satura.Graph) -> None:
     assert copy.ablate(["add-zero"]) == result.ablate(["add-zero"])
 
 
+def test_a_result_pickled_without_the_option_lower_opens(wasteful: satura.Graph) -> None:
+    result = satura.optimize(wasteful)
+    for settings in vars(result).values():
+        if isinstance(settings, satura.options.Settings):
+            del settings.lower
+    saved = pickle.dumps(result)
+    assert b"\x05lower" not in saved
+    assert pickle.loads(saved).ablate(["add-zero"]) == satura.optimize(wasteful).ablate(["add-zero"])
+
+
 def test_explain_lists_the_rewrites(wasteful: satura.Graph) -> None:
     steps = satura.explain(wasteful)
     assert set(steps["output"]) == {"y"}

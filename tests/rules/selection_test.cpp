@@ -89,6 +89,13 @@ TEST_CASE("a crop keeps its padding only at the border") {
   check_saves(0.55, kImage + "(output (Slice (Conv x w b :pads [2 2 2 2] :dilations [2 2]) [1] [16] [2] [2]))");
 }
 
+TEST_CASE("no window gets an image that is empty, or may be") {
+  const std::string filters = "(const p [8 4 1 1])";
+  check_stays("(input x [2 4 6 6])" + filters + "(output (Slice (Conv x p) [3] [3] [2]))");
+  check_stays("(input x [1 4 height 6])" + filters + "(output (Slice (Conv x p) [2] [5] [2]))");
+  check_saves(0.1, "(input x [1 4 height 6])" + filters + "(output (Slice (Conv x p) [0] [3] [2]))");
+}
+
 TEST_CASE("a range of channels takes whole groups") {
   const std::string grouped = "(input x [1 8 8 8]) (const w [8 2 3 3]) (const b [8]) (let y (Conv x w b :group 4))";
   check_saves(0.3, grouped + "(output (Slice y [2] [4] [1]))");

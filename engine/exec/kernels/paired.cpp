@@ -1,5 +1,7 @@
 // The blocks around the register tile of a paired product.
 
+#include <cmath>
+
 #include "engine/exec/kernels/loop.hpp"
 #include "engine/exec/plan/tiling.hpp"
 
@@ -70,10 +72,12 @@ class PairedBlocks {
       const int64_t end = std::min(column + width_, columns.end);
       const Rows<const float> terms{frame.at(terms_) + column / width_ * terms_pitch_, width_};
       const Rows<const float> first{bias != nullptr ? bias + column : nullptr, 0};
+      const float* const pair_sums = terms[kPairSums + depths.begin / depth_block_];
+      const bool is_dense = !std::isnan(pair_sums[0]) && !std::isnan(pair_sums[width_ - 1]);
       multiply_paired({.a = a,
                        .b = panel_at(column, depths.begin),
                        .column_scales = terms[kColumnScales],
-                       .pair_sums = *terms[kIsDense] != 0 ? terms[kPairSums + depths.begin / depth_block_] : nullptr,
+                       .pair_sums = is_dense ? pair_sums : nullptr,
                        .columns = end - column,
                        .start = depths.begin == 0 ? first : Rows<const float>{to.data + column, to.pitch},
                        .c = {to.data + column, to.pitch},

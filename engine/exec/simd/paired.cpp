@@ -38,8 +38,9 @@ void find_depth_scales(const PairedWeights& weights) {
   }
 }
 
-// One vector of columns. Returns whether they are dense: finite, and with few elements far below the others.
-bool balance_columns(const PairedWeights& weights, const float* factors, Rows<float> b, Rows<float> terms) {
+// One vector of columns. A block of them is not paired unless it is dense: finite, with few elements far below the
+// others, and with none next to zero, which would leave the rounding of a large term that the result does not hold.
+void balance_columns(const PairedWeights& weights, const float* factors, Rows<float> b, Rows<float> terms) {
   const auto depth = static_cast<float>(weights.depth);
   Vector sum = splat(0);
   for (int64_t k = 0; k < weights.depth; ++k) sum = hn::MulAdd(hn::Abs(kAll.load(b[k])), splat(factors[k]), sum);
@@ -50,24 +51,24 @@ bool balance_columns(const PairedWeights& weights, const float* factors, Rows<fl
     terms[kColumnScales][j] = sums[j] == 0 ? 0 : power_below(sums[j] / depth);
     shrink[j] = sums[j] == 0 ? 0 : 1 / terms[kColumnScales][j];
   }
-  Vector small = splat(0);
+  const auto is_used = kAll.load(shrink) != splat(0);
   for (int64_t first = 0; first < weights.depth; first += weights.depth_block) {
     const int64_t end = std::min(first + weights.depth_block, weights.depth);
+    const Vector most_small = splat(static_cast<float>(end - first) / 4);
+    Vector small = splat(0);
     for (int64_t k = first; k < end; ++k) {
       const Vector scaled = kAll.load(b[k]) * splat(factors[k]) * kAll.load(shrink);
       kAll.store(scaled, b[k]);
-      small = small + hn::IfThenElseZero(hn::Abs(scaled) < splat(1.0F / 32), splat(factors[k] != 0 ? 1 : 0));
+      if (factors[k] == 0) continue;
+      small = small + hn::IfThenElseZero(hn::Abs(scaled) < splat(1.0F / 32), splat(1)) +
+              hn::IfThenElseZero(hn::Abs(scaled) < splat(0x1p-20F), most_small);
     }
     Vector pairs = splat(0);
     for (int64_t k = first; k + 4 <= end; k += 4) pairs = hn::MulAdd(kAll.load(b[k]), kAll.load(b[k + 1]), pairs);
-    kAll.store(pairs, terms[kPairSums + first / weights.depth_block]);
+    const bool is_dense = hn::AllFalse(kFloats, hn::And(is_used, small > most_small)) &&
+                          std::ranges::all_of(sums, [](float total) { return std::isfinite(total); });
+    kAll.store(is_dense ? pairs : splat(NAN), terms[kPairSums + first / weights.depth_block]);
   }
-  float counts[kLanes];
-  kAll.store(small, counts);
-  for (int j = 0; j < kLanes; ++j) {
-    if (!std::isfinite(sums[j]) || (sums[j] != 0 && counts[j] > depth / 4)) return false;
-  }
-  return true;
 }
 
 void balance_panels(const PairedWeights& weights) {
@@ -78,14 +79,18 @@ void balance_panels(const PairedWeights& weights) {
   for (int64_t panel = 0; panel < weights.count; ++panel) {
     float* const b = weights.panels + panel * weights.depth * kPanel;
     const Rows<float> terms{weights.terms[panel], kPanel};
-    const bool left = balance_columns(weights, factors, {b, kPanel}, terms);
-    const bool right = balance_columns(weights, factors, {b + kLanes, kPanel}, {terms.data + kLanes, kPanel});
-    *terms[kIsDense] = left && right ? 1 : 0;
+    balance_columns(weights, factors, {b, kPanel}, terms);
+    balance_columns(weights, factors, {b + kLanes, kPanel}, {terms.data + kLanes, kPanel});
   }
 }
 
-// Returns the sum of the squares.
-HWY_INLINE float copy_scaled_row(const PairedOperand& a, const float* from, float* to) {
+struct RowSums {
+  float magnitudes;
+  float squares;
+};
+
+HWY_INLINE RowSums copy_scaled_row(const PairedOperand& a, const float* from, float* to) {
+  Vector magnitudes = splat(0);
   Vector even = splat(0);
   Vector odd = splat(0);
   for (int64_t k = 0, end = a.run - a.skipped; k < a.depth; k = end, end += a.run) {
@@ -95,12 +100,13 @@ HWY_INLINE float copy_scaled_row(const PairedOperand& a, const float* from, floa
     for_each_vector(0, std::min(end, a.depth) - k, [&](int64_t at, auto lanes) HWY_ATTR {
       const Vector x = lanes.load(run + at) * lanes.load(scales + at);
       lanes.store(x, place + at);
+      magnitudes = magnitudes + hn::Abs(x);
       const Vector sum = hn::MulAdd(x, x, even);
       even = odd;
       odd = sum;
     });
   }
-  return sum_of_lanes(even + odd);
+  return {sum_of_lanes(magnitudes), sum_of_lanes(even + odd)};
 }
 
 constexpr int kLine = 16;
@@ -137,19 +143,21 @@ HWY_FLATTEN void balance_operand(const PairedOperand& a) {
   for (int64_t first = 0; first < a.rows; first += kTileRows, tile += tile_floats(a.depth)) {
     const int64_t count = std::min<int64_t>(kTileRows, a.rows - first);
     HWY_ALIGN float rows[kTileRows][kMostPairedDepth];
-    float squares[kTileRows];
-    for (int64_t i = 0; i < count; ++i) squares[i] = copy_scaled_row(a, a.a + a.row_offsets[first + i], rows[i]);
+    RowSums sums[kTileRows];
+    for (int64_t i = 0; i < count; ++i) sums[i] = copy_scaled_row(a, a.a + a.row_offsets[first + i], rows[i]);
     if (count < kTileRows) {
       std::fill_n(tile, tile_floats(a.depth), 0.0F);
       std::fill_n(a.terms + first, kTileRows, PairedRow{});
     }
     for (int64_t i = 0; i < count; ++i) {
-      const float mean = squares[i] / static_cast<float>(a.depth);
+      const float mean = sums[i].squares / static_cast<float>(a.depth);
       const bool is_ordinary = mean > 1e-30F && mean < 1e30F;
       const float scale = is_ordinary ? power_below(std::sqrt(mean)) : 1;
       const float pair_sum = place_row(rows[i], a.depth, 1 / scale, tile + i * kLine);
       a.terms[first + i] = {scale, -pair_sum};
-      if (!is_ordinary) a.terms[first].pair_sum = NAN;
+      // The quotient of these two counts the elements that matter. The rounding of a few outliers would hide the rest.
+      const bool is_spread = sums[i].magnitudes * sums[i].magnitudes >= 4 * sums[i].squares;
+      if (!is_ordinary || !is_spread) a.terms[first].pair_sum = NAN;
     }
   }
 }

@@ -58,11 +58,10 @@ constexpr int paired_height(int lanes) { return lanes == 16 ? 8 : 4; }
 constexpr int paired_width(int lanes) { return 2 * lanes; }
 inline constexpr int64_t kMostPairedDepth = 256;  // its panel takes half of the smallest L1 cache
 
-// What `balance_weights` leaves for a panel, in lines of its width. The sums of b0 b1 follow, a line a block of depth.
+// What `balance_weights` leaves for a panel, in lines of its width.
 enum PanelTerms : uint8_t {
   kColumnScales,
-  kIsDense,  // in its first element. Beside a sparse column the other terms' rounding would show, so it is not paired.
-  kPairSums,
+  kPairSums,  // of b0 b1, a line for each block of depth. A vector of them is NaN if it must not be paired.
 };
 struct PairedWeights {
   float* panels;  // [count, depth, width], scaled in place
@@ -77,7 +76,7 @@ void balance_weights(const PairedWeights& weights);
 
 struct PairedRow {
   float scale;
-  float pair_sum;  // of a0 a1, negated; NaN atop a tile with a zero, extreme or infinite row, which is not paired
+  float pair_sum;  // of a0 a1, negated; NaN atop a tile with a zero, extreme or uneven row, which is not paired
 };
 // Copies rows of `a`, read as a PanelProduct does, to tiles that have each row's next 16 in turn. The depth is
 // contiguous in runs of `run`, of which the first may be cut short by `skipped`.

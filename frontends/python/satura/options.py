@@ -59,6 +59,8 @@ def _count(options: Options, name: Literal["iterations", "node_limit", "threads"
 class Settings:
     """Options that are checked, with their files read."""
 
+    lower = False  # for pickles that lack it
+
     def __init__(self, options: Options) -> None:
         for name in options:
             if name not in Options.__annotations__:
