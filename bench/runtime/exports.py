@@ -57,12 +57,12 @@ def vit() -> Export:
 
 def resnet18_trained() -> Export:
     model = timm.create_model("resnet18.a1_in1k", pretrained=True)
-    return model, model, image()
+    return model, model.forward, image()
 
 
 def convnext() -> Export:
     model = timm.create_model("convnext_nano", ls_init_value=0.5)
-    return model, model, image()
+    return model, model.forward, image()
 
 
 def deeplab() -> Export:

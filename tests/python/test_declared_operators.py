@@ -312,3 +312,21 @@ def test_runs_and_is_written_as_it_means(model: onnx.ModelProto, feeds: dict[str
     written = onnx.load(tmp_path / "written.onnx")
     require_close(expected(written.SerializeToString(), feeds), wanted)
     assert [len(output.type.tensor_type.shape.dim) for output in written.graph.output] == [want.ndim for want in wanted]
+
+
+@pytest.mark.parametrize(
+    ("model", "feeds"),
+    [
+        one
+        for one in CASES
+        if "Attention" in one.values[0].graph.node[0].op_type and len(one.values[0].graph.output) == 3
+    ],
+)
+def test_attention_keeps_an_unread_cache(model: onnx.ModelProto, feeds: dict[str, np.ndarray], tmp_path: Path) -> None:
+    """ONNX Runtime refuses a past without a present."""
+    original = onnx.ModelProto.FromString(model.SerializeToString())
+    del original.graph.output[1:]
+    onnx.save(original, tmp_path / "model.onnx")
+    satura(tmp_path, "optimize", "model.onnx", "-o", "written.onnx")
+    written = (tmp_path / "written.onnx").read_bytes()
+    require_close(expected(written, feeds), expected(original.SerializeToString(), feeds))

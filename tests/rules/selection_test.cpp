@@ -96,6 +96,15 @@ TEST_CASE("no window gets an image that is empty, or may be") {
   check_saves(0.1, "(input x [1 4 height 6])" + filters + "(output (Slice (Conv x p) [0] [3] [2]))");
 }
 
+TEST_CASE("no selection passes an Expand and leaves its symbolic target") {
+  for (const std::string selection : {"(Slice wide [0] [4] [1])", "(Gather wide [3 1] :axis 1)"}) {
+    const Graph graph = sketch("(input x [1 8]) (input y [batch length]) (let wide (Expand (Tanh x) (Shape y)))" +
+                               ("(output " + selection + ")"));
+    const Feeds feeds = {{"x", Tensor::filled(DType::Float32, {1, 8}, 0.5)}, {"y", Tensor(DType::Float32, {3, 8})}};
+    CHECK(discrepancy(interpret(optimize(graph).graph, feeds), interpret(graph, feeds)).same_bits);
+  }
+}
+
 TEST_CASE("a range of channels takes whole groups") {
   const std::string grouped = "(input x [1 8 8 8]) (const w [8 2 3 3]) (const b [8]) (let y (Conv x w b :group 4))";
   check_saves(0.3, grouped + "(output (Slice y [2] [4] [1]))");
