@@ -150,7 +150,7 @@ bool slides_over_image(const Operator& op) {
 }
 
 double load_seconds(double bytes, const Machine& machine) {
-  return 1 / machine.element_rate + exec::traffic_seconds(bytes, 2 * bytes, machine);
+  return 1 / machine.element_rate + exec::activation_seconds(bytes, 2 * bytes, machine.weight_bytes, machine);
 }
 
 double store_seconds(double bytes, const Machine& machine) {

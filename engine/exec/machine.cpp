@@ -14,20 +14,22 @@
 namespace satura {
 namespace {
 
-// AMD's cores have, from Zen 3 on, as many vector adders again as multiply-add units.
-bool has_spare_adders() {
+// Of an AMD processor, or else 0.
+unsigned amd_family() {
 #ifdef __x86_64__
   std::array<unsigned, 4> words{};
-  if (!__builtin_cpu_is("amd") || __get_cpuid(1, words.data(), &words[1], &words[2], &words[3]) == 0) return false;
-  return (words[0] >> 8 & 0xF) + (words[0] >> 20 & 0xFF) >= 0x19;
+  if (!__builtin_cpu_is("amd") || __get_cpuid(1, words.data(), &words[1], &words[2], &words[3]) == 0) return 0;
+  return (words[0] >> 8 & 0xF) + (words[0] >> 20 & 0xFF);
 #else
-  return false;
+  return 0;
 #endif
 }
 
 Machine inspect_host() {
-  Machine machine;
-  if (exec::simd_lanes() < 16) {  // as calibrated on a Zen 3
+  constexpr unsigned kZen3And4 = 0x19;
+  const unsigned family = amd_family();
+  Machine machine;                // as calibrated on a Zen 5
+  if (exec::simd_lanes() < 16) {  // on a Zen 3
     machine.product_flops = 1.25e10 * exec::simd_lanes();
     machine.loop_rate = 6.4e9;
     machine.window_rate = 2.2e9;
@@ -35,8 +37,16 @@ Machine inspect_host() {
     machine.near_cache_bandwidth = 8e10;
     machine.far_cache_bandwidth = 5.5e10;
     machine.memory_bandwidth = 1.9e10;
+  } else if (family <= kZen3And4) {  // on a Zen 4, which stands in for Intel's
+    machine.product_flops = 1.13e11;
+    machine.loop_rate = 6.5e9;
+    machine.window_rate = 2e9;
+    machine.element_rate = 3.5e9;
+    machine.kernel_seconds = 3.5e-8;
+    machine.near_cache_bandwidth = 1.25e11;
+    machine.memory_bandwidth = 2.1e10;
   }
-  if (exec::simd_lanes() >= 8 && has_spare_adders()) machine.pairing_gain = 1.2;
+  if (family == kZen3And4 && exec::simd_lanes() >= 8) machine.pairing_gain = exec::simd_lanes() == 8 ? 1.2 : 1.13;
 #ifdef _SC_LEVEL3_CACHE_SIZE
   if (const auto bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) machine.near_cache_bytes = bytes;
   // Other cores use the last level too, and a large one is split among groups of cores.

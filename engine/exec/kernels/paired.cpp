@@ -1,7 +1,5 @@
 // The blocks around the register tile of a paired product.
 
-#include <cmath>
-
 #include "engine/exec/kernels/loop.hpp"
 #include "engine/exec/plan/tiling.hpp"
 
@@ -24,9 +22,8 @@ class PairedBlocks {
         c_pitch_(step.writes[0].strides[0]),
         width_(step.reads[1].shape[2]),
         terms_pitch_(step.reads[3].strides[0]),
-        height_(paired_height(context.lanes())),
-        depth_block_(paired_depth_block(depth())),
-        row_block_(round_up(rows_in_cache(context.machine.near_cache_bytes, depth_block_), height_)),
+        depth_block_(paired_depth_block(depth(), context.lanes())),
+        row_block_(round_up(rows_in_cache(context.machine.near_cache_bytes, depth_block_), kPairedRows)),
         epilogue_(step, context, {std::min(columns_, kEpilogueColumns)}) {
     const Walk walk = walk_of(axes_between(step.reads[0], work.row_rank, step.reads[0].rank()));
     run_ = !walk.empty() && walk[0].stride == 1 ? walk[0].extent : 1;
@@ -38,9 +35,9 @@ class PairedBlocks {
     const int64_t all_rows = std::ssize(row_offsets_);
     const bool by_panels = divides_panels(frame, all_rows, columns_, divide_up(columns_, width_));
     const Range columns = by_panels ? frame.share(columns_, width_) : Range{0, columns_};
-    const Range rows = by_panels ? Range{0, all_rows} : frame.share(all_rows, height_);
+    const Range rows = by_panels ? Range{0, all_rows} : frame.share(all_rows, kPairedRows);
     if (rows.size() == 0) return;
-    const int64_t block = round_up(even_block(rows.size(), row_block_), height_);
+    const int64_t block = round_up(even_block(rows.size(), row_block_), kPairedRows);
     for (int64_t row = rows.begin; row < rows.end; row += block) {
       for (int64_t k = 0; k < depth(); k += depth_block_) {
         multiply(frame, {row, std::min(row + block, rows.end)}, {k, std::min(k + depth_block_, depth())}, columns);
@@ -72,12 +69,10 @@ class PairedBlocks {
       const int64_t end = std::min(column + width_, columns.end);
       const Rows<const float> terms{frame.at(terms_) + column / width_ * terms_pitch_, width_};
       const Rows<const float> first{bias != nullptr ? bias + column : nullptr, 0};
-      const float* const pair_sums = terms[kPairSums + depths.begin / depth_block_];
-      const bool is_dense = !std::isnan(pair_sums[0]) && !std::isnan(pair_sums[width_ - 1]);
       multiply_paired({.a = a,
                        .b = panel_at(column, depths.begin),
                        .column_scales = terms[kColumnScales],
-                       .pair_sums = is_dense ? pair_sums : nullptr,
+                       .pair_sums = terms[kPairSums + depths.begin / depth_block_],
                        .columns = end - column,
                        .start = depths.begin == 0 ? first : Rows<const float>{to.data + column, to.pitch},
                        .c = {to.data + column, to.pitch},
@@ -104,7 +99,6 @@ class PairedBlocks {
   int64_t c_pitch_;
   int64_t width_;
   int64_t terms_pitch_;
-  int64_t height_;
   int64_t depth_block_;
   int64_t row_block_;
   LoopRunner epilogue_;
@@ -121,10 +115,11 @@ Kernel make_kernel(const PairedProduct& work, const Step& step, const KernelCont
 
 Kernel make_kernel(const BalanceWeights&, const Step& step, const KernelContext& context) {
   const Shape& shape = step.writes[0].shape;
-  const auto run = [shape, panels = Address(step.writes[0]), scales = Address(step.writes[1]),
+  const int64_t block = paired_depth_block(shape[1], context.lanes());
+  const auto run = [shape, block, panels = Address(step.writes[0]), scales = Address(step.writes[1]),
                     terms = Address(step.writes[2]), pitch = step.writes[2].strides[0]](const Frame& frame) {
-    balance_weights({frame.at(panels), shape[0], shape[1], paired_depth_block(shape[1]), frame.at(scales),
-                     Rows<float>{frame.at(terms), pitch}, frame.scratch});
+    balance_weights({frame.at(panels), shape[0], shape[1], block, frame.at(scales), Rows<float>{frame.at(terms), pitch},
+                     frame.scratch});
   };
   return {.run = run, .scratch_floats = shape[1] * context.lanes(), .divisible = false};
 }

@@ -129,8 +129,8 @@ struct EffortOf {
     const int lanes = lanes_of(machine);
     const int64_t rows = step.writes[0].shape[0];
     const int64_t depth = step.reads[1].shape[1];
-    const double blocks = divide_up(depth, paired_depth_block(depth));
-    const double sums = 2.0 * round_up(rows, paired_height(lanes)) * step.reads[1].shape[0];
+    const double blocks = divide_up(depth, paired_depth_block(depth, lanes));
+    const double sums = vectors_in(paired_width(lanes), machine) * round_up(rows, kPairedRows) * step.reads[1].shape[0];
     const double products = sums * (depth / machine.pairing_gain + 12 * blocks) * 2 * lanes / machine.product_flops;
     const double balancing = rows * (4 * vectors_in(depth, machine) + 30 * blocks) / machine.window_rate;
     return {2.0 * step.writes[0].size() * depth, products + balancing};
@@ -256,6 +256,10 @@ double traffic_seconds(double bytes, double footprint, const Machine& machine) {
                   beyond / machine.memory_bandwidth);
 }
 
+double activation_seconds(double bytes, double footprint, double weight_bytes, const Machine& machine) {
+  return traffic_seconds(bytes, footprint + std::min(weight_bytes, 0.75 * machine.far_cache_bytes), machine);
+}
+
 double reduction_seconds(const AxisSplit& split, const Machine& machine) {
   const double bytes = 4.0 * split.outer * (split.length + 1) * split.inner;
   return overlapped(reducing_seconds(split, machine), traffic_seconds(bytes, bytes, machine));
@@ -304,7 +308,7 @@ KernelEstimate Pricer::price(const Step& step) const {
     for (const Stream& stream : loop->streams) count(stream.buffer, stream_bytes(stream));
   }
   double traffic = traffic_seconds(lasting, lasting_bytes_ + passing, machine_) +
-                   traffic_seconds(passing, lasting + passing, machine_);
+                   activation_seconds(passing, lasting + passing, lasting_bytes_ - lasting, machine_);
   traffic += prefetch_delay(step, lasting + passing, traffic, machine_);
   const KernelEstimate window = step.window ? price(*step.window) : KernelEstimate{};
   return {.flops = effort.flops + window.flops,

@@ -7,6 +7,8 @@ namespace satura::exec {
 
 // The time to move `bytes` that lie in a working set of `footprint` bytes.
 double traffic_seconds(double bytes, double footprint, const Machine& machine);
+// The same for values between kernels, which the weights of the other kernels push out of the caches as they pass.
+double activation_seconds(double bytes, double footprint, double weight_bytes, const Machine& machine);
 
 // Along the middle axis.
 double reduction_seconds(const AxisSplit& split, const Machine& machine);

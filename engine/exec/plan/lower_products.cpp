@@ -179,7 +179,8 @@ View packed(PlanBuilder& builder, const View& matrix, size_t batch_rank) {
 }
 
 Step paired_product(PlanBuilder& builder, const View& a, const View& matrix, const View& bias) {
-  const int64_t width = paired_width(builder.options().lanes());
+  const int lanes = builder.options().lanes();
+  const int64_t width = paired_width(lanes);
   const int64_t depth = matrix.size() / matrix.shape.back();
   const auto room = [&](int64_t purpose, const Shape& shape) {
     return builder.remembered(matrix, {purpose}, [&] {
@@ -187,8 +188,8 @@ Step paired_product(PlanBuilder& builder, const View& a, const View& matrix, con
     });
   };
   const View scales = room(-3, {depth});
-  const View terms =
-      room(-4, {divide_up(matrix.shape.back(), width), kPairSums + divide_up(depth, paired_depth_block(depth)), width});
+  const View terms = room(-4, {divide_up(matrix.shape.back(), width),
+                               kPairSums + divide_up(depth, paired_depth_block(depth, lanes)), width});
   const View panels = builder.remembered(matrix, {-5}, [&] {
     View balanced = in_panels(builder, matrix, 0, width, width);
     builder.add_step({BalanceWeights{}, {balanced}, {balanced, scales, terms}});

@@ -20,8 +20,9 @@ constexpr int64_t panel_width(int64_t columns, int lanes) {
   return even_block(vectors, widest_tile(lanes)) * lanes;
 }
 
-// Of a paired product: the depth whose panel stays in the L1 cache.
-constexpr int64_t paired_depth_block(int64_t depth) { return round_up(even_block(depth, kMostPairedDepth), 16); }
+constexpr int64_t paired_depth_block(int64_t depth, int lanes) {
+  return round_up(even_block(depth, most_paired_depth(lanes)), 16);
+}
 
 // The rows of a left operand that stay in the L2 cache while the panels pass.
 constexpr int64_t rows_in_cache(double cache_bytes, int64_t depth) {

@@ -13,8 +13,8 @@ HWY_BEFORE_NAMESPACE();
 namespace satura::exec::HWY_NAMESPACE {
 namespace {
 
-constexpr int kTileRows = paired_height(kLanes);
 constexpr int kPanel = paired_width(kLanes);
+constexpr int kVectors = kPanel / kLanes;
 
 // The power of two at or below a magnitude, within a range that leaves its reciprocal normal.
 HWY_INLINE float power_below(float magnitude) {
@@ -29,7 +29,9 @@ void find_depth_scales(const PairedWeights& weights) {
   const float* b = weights.panels;
   for (int64_t panel = 0; panel < weights.count; ++panel) {
     for (int64_t k = 0; k < weights.depth; ++k, b += kPanel) {
-      kAll.store(kAll.load(sums[k]) + hn::Abs(kAll.load(b)) + hn::Abs(kAll.load(b + kLanes)), sums[k]);
+      Vector sum = kAll.load(sums[k]);
+      SATURA_UNROLL for (int j = 0; j < kPanel; j += kLanes) sum = sum + hn::Abs(kAll.load(b + j));
+      kAll.store(sum, sums[k]);
     }
   }
   for (int64_t k = 0; k < weights.depth; ++k) {
@@ -78,9 +80,8 @@ void balance_panels(const PairedWeights& weights) {
     factors[k] = weights.depth_scales[k] == 0 ? 0 : 1 / weights.depth_scales[k];
   for (int64_t panel = 0; panel < weights.count; ++panel) {
     float* const b = weights.panels + panel * weights.depth * kPanel;
-    const Rows<float> terms{weights.terms[panel], kPanel};
-    balance_columns(weights, factors, {b, kPanel}, terms);
-    balance_columns(weights, factors, {b + kLanes, kPanel}, {terms.data + kLanes, kPanel});
+    for (int j = 0; j < kPanel; j += kLanes)
+      balance_columns(weights, factors, {b + j, kPanel}, {weights.terms[panel] + j, kPanel});
   }
 }
 
@@ -110,8 +111,8 @@ HWY_INLINE RowSums copy_scaled_row(const PairedOperand& a, const float* from, fl
 }
 
 constexpr int kLine = 16;
-constexpr int64_t place_in_tile(int64_t k) { return k / kLine * kLine * kTileRows + k % kLine; }
-constexpr int64_t tile_floats(int64_t depth) { return (depth + kLine - 1) / kLine * kLine * kTileRows; }
+constexpr int64_t place_in_tile(int64_t k) { return k / kLine * kLine * kPairedRows + k % kLine; }
+constexpr int64_t tile_floats(int64_t depth) { return (depth + kLine - 1) / kLine * kLine * kPairedRows; }
 
 // Returns the sum of the pairs' products.
 HWY_INLINE float place_row(const float* row, int64_t depth, float factor, float* tile) {
@@ -125,7 +126,7 @@ HWY_INLINE float place_row(const float* row, int64_t depth, float factor, float*
   Vector odd = splat(0);
   for_each_vector(0, fours, [&](uint64_t at, auto lanes) HWY_ATTR {
     const Vector x = lanes.load(row + at) * splat(factor);
-    kAll.store(x, tile + at / kLine * kLine * kTileRows + at % kLine);
+    kAll.store(x, tile + at / kLine * kLine * kPairedRows + at % kLine);
     const Vector next = hn::MulAdd(x, hn::Reverse2(kFloats, x), even);
     even = odd;
     odd = next;
@@ -140,14 +141,14 @@ HWY_INLINE float place_row(const float* row, int64_t depth, float factor, float*
 
 HWY_FLATTEN void balance_operand(const PairedOperand& a) {
   float* tile = a.balanced;
-  for (int64_t first = 0; first < a.rows; first += kTileRows, tile += tile_floats(a.depth)) {
-    const int64_t count = std::min<int64_t>(kTileRows, a.rows - first);
-    HWY_ALIGN float rows[kTileRows][kMostPairedDepth];
-    RowSums sums[kTileRows];
+  for (int64_t first = 0; first < a.rows; first += kPairedRows, tile += tile_floats(a.depth)) {
+    const int64_t count = std::min<int64_t>(kPairedRows, a.rows - first);
+    HWY_ALIGN float rows[kPairedRows][most_paired_depth(kLanes)];
+    RowSums sums[kPairedRows];
     for (int64_t i = 0; i < count; ++i) sums[i] = copy_scaled_row(a, a.a + a.row_offsets[first + i], rows[i]);
-    if (count < kTileRows) {
+    if (count < kPairedRows) {
       std::fill_n(tile, tile_floats(a.depth), 0.0F);
-      std::fill_n(a.terms + first, kTileRows, PairedRow{});
+      std::fill_n(a.terms + first, kPairedRows, PairedRow{});
     }
     for (int64_t i = 0; i < count; ++i) {
       const float mean = sums[i].squares / static_cast<float>(a.depth);
@@ -163,13 +164,14 @@ HWY_FLATTEN void balance_operand(const PairedOperand& a) {
 }
 
 struct PairedTile {
-  Vector sums[kTileRows][2];
+  Vector sums[kPairedRows][kVectors];
 
   HWY_INLINE void add_term(const float* a, const float* b) {
-    const Vector weights[2] = {kAll.load(b), kAll.load(b + kLanes)};
-    SATURA_UNROLL for (int i = 0; i < kTileRows; ++i) {
+    Vector weights[kVectors];
+    SATURA_UNROLL for (int j = 0; j < kVectors; ++j) weights[j] = kAll.load(b + j * kLanes);
+    SATURA_UNROLL for (int i = 0; i < kPairedRows; ++i) {
       const Vector x = splat(a[i * kLine]);
-      SATURA_UNROLL for (int j = 0; j < 2; ++j) add_product(x, weights[j], sums[i][j]);
+      SATURA_UNROLL for (int j = 0; j < kVectors; ++j) add_product(x, weights[j], sums[i][j]);
     }
   }
 
@@ -204,12 +206,13 @@ struct PairedTile {
 #else
     a += kFirst;
     b += kFirst * kPanel;
-    Vector weights[4];
-    SATURA_UNROLL for (int j = 0; j < 4; ++j) weights[j] = kAll.load(b + j * kLanes);
-    SATURA_UNROLL for (int i = 0; i < kTileRows; ++i) {
+    Vector weights[2 * kVectors];
+    SATURA_UNROLL for (int j = 0; j < 2 * kVectors; ++j) weights[j] = kAll.load(b + j * kLanes);
+    SATURA_UNROLL for (int i = 0; i < kPairedRows; ++i) {
       const Vector x = splat(a[i * kLine]);
       const Vector y = splat(a[i * kLine + 1]);
-      SATURA_UNROLL for (int j = 0; j < 2; ++j) add_product(x + weights[2 + j], y + weights[j], sums[i][j]);
+      SATURA_UNROLL for (int j = 0; j < kVectors; ++j)
+          add_product(x + weights[kVectors + j], y + weights[j], sums[i][j]);
     }
     add_term(a + 2, b + 2 * kPanel);
     add_term(a + 3, b + 3 * kPanel);
@@ -235,16 +238,18 @@ class PanelPass {
         start_(panel.start.data != nullptr ? panel.start : Rows<const float>{kZeros, 0}),
         c_(panel.c),
         ahead_{reinterpret_cast<uintptr_t>(panel.upcoming),
-               std::min<int64_t>(kLine * kPanel * sizeof(float) / std::max<int64_t>(rows_ / kTileRows, 1) + 1, 128)} {}
+               std::min<int64_t>(kLine * kPanel * sizeof(float) / std::max<int64_t>(rows_ / kPairedRows, 1) + 1,
+                                 64 * kVectors)} {}
 
   template <bool kClamps>
   HWY_INLINE void run() {
-    const bool is_usual = panel_.pair_sums != nullptr && panel_.columns == kPanel && depth_ >= kLine && depth_ % 4 == 0;
+    bool is_dense = true;
+    SATURA_UNROLL for (int j = 0; j < kPanel; j += kLanes) is_dense = is_dense && !std::isnan(panel_.pair_sums[j]);
+    const bool is_usual = is_dense && panel_.columns == kPanel && depth_ >= kLine && depth_ % 4 == 0;
     while (rows_ > 0) {
-      while (is_usual && rows_ >= kTileRows && !std::isnan(terms_->pair_sum)) next_tile<true, true, kClamps>();
+      while (is_usual && rows_ >= kPairedRows && !std::isnan(terms_->pair_sum)) next_tile<true, true, kClamps>();
       if (rows_ <= 0) return;
-      panel_.pair_sums != nullptr && !std::isnan(terms_->pair_sum) ? next_tile<true, false, true>()
-                                                                   : next_tile<false, false, true>();
+      is_dense && !std::isnan(terms_->pair_sum) ? next_tile<true, false, true>() : next_tile<false, false, true>();
     }
   }
 
@@ -254,20 +259,22 @@ class PanelPass {
   template <bool kPaired, bool kUsual, bool kClamps>
   HWY_INLINE void next_tile() {
     PairedTile tile;
-    SATURA_UNROLL for (int i = 0; i < kTileRows; ++i) {
-      if constexpr (kUsual) __builtin_prefetch(c_[i], 1);
-      SATURA_UNROLL for (int j = 0; j < 2; ++j) {
+    SATURA_UNROLL for (int i = 0; i < kPairedRows; ++i) {
+      if constexpr (kUsual) {
+        SATURA_UNROLL for (int j = 0; j < kPanel; j += kLine) __builtin_prefetch(c_[i] + j, 1);
+      }
+      SATURA_UNROLL for (int j = 0; j < kVectors; ++j) {
         tile.sums[i][j] = kPaired ? splat(terms_[i].pair_sum) - kAll.load(panel_.pair_sums + j * kLanes) : splat(0);
       }
     }
     sum<kPaired, kUsual>(tile);
     store<kUsual, kClamps>(tile);
-    rows_ -= kTileRows;
+    rows_ -= kPairedRows;
     if (rows_ <= 0) return;
     a_ += tile_floats(depth_);
-    terms_ += kTileRows;
-    start_.data = start_[kTileRows];
-    c_.data = c_[kTileRows];
+    terms_ += kPairedRows;
+    start_.data = start_[kPairedRows];
+    c_.data = c_[kPairedRows];
   }
 
   template <bool kPaired, bool kUsual>
@@ -278,8 +285,8 @@ class PanelPass {
     int64_t k = 0;
     if constexpr (kPaired) {
       for (const float* const end = b + (depth_ - rest) * kPanel; b != end;
-           a += kLine * kTileRows, b += kLine * kPanel) {
-        SATURA_UNROLL for (int line = 0; line < 2; ++line) {
+           a += kLine * kPairedRows, b += kLine * kPanel) {
+        SATURA_UNROLL for (int line = 0; line < kVectors; ++line) {
           __builtin_prefetch(reinterpret_cast<const void*>(ahead_.address + 64 * line), 0, 2);
         }
         ahead_.address += ahead_.step;
@@ -296,8 +303,8 @@ class PanelPass {
   // Calls visit(row, vector, lanes) for those of the tile that exist.
   template <bool kWhole, class Visit>
   HWY_INLINE void for_each_sum(const Visit& visit) const {
-    SATURA_UNROLL for (int i = 0; i < kTileRows; ++i) {
-      SATURA_UNROLL for (int j = 0; j < 2; ++j) {
+    SATURA_UNROLL for (int i = 0; i < kPairedRows; ++i) {
+      SATURA_UNROLL for (int j = 0; j < kVectors; ++j) {
         const int64_t left = i < rows_ ? panel_.columns - j * kLanes : 0;
         if (kWhole || left >= kLanes) {
           visit(i, j, kAll);
@@ -311,7 +318,8 @@ class PanelPass {
   // All loads come first: one would wait for a store that is a multiple of 4096 bytes away.
   template <bool kWhole, bool kClamps>
   HWY_INLINE void store(PairedTile& tile) const {
-    const Vector scales[2] = {kAll.load(panel_.column_scales), kAll.load(panel_.column_scales + kLanes)};
+    Vector scales[kVectors];
+    SATURA_UNROLL for (int j = 0; j < kVectors; ++j) scales[j] = kAll.load(panel_.column_scales + j * kLanes);
     for_each_sum<kWhole>([&](int i, int j, auto lanes) HWY_ATTR {
       tile.sums[i][j] =
           hn::MulAdd(tile.sums[i][j] * scales[j], splat(terms_[i].scale), lanes.load(start_[i] + j * kLanes));

@@ -54,9 +54,11 @@ void multiply_panel(const PanelProduct& product);
 // Paired products use Winograd's identity a0 b0 + a1 b1 = (a0 + b1)(a1 + b0) - a0 a1 - b0 b1 for the first two of every
 // four terms. That trades a multiply-add for two additions, which some processors do in units of their own. The two
 // sides must be of like magnitude, so both are scaled by powers of two.
-constexpr int paired_height(int lanes) { return lanes == 16 ? 8 : 4; }
-constexpr int paired_width(int lanes) { return 2 * lanes; }
-inline constexpr int64_t kMostPairedDepth = 256;  // its panel takes half of the smallest L1 cache
+inline constexpr int kPairedRows = 4;
+// In 512 bits a broadcast competes with the additions, so the tile is wide.
+constexpr int paired_width(int lanes) { return (lanes == 16 ? 4 : 2) * lanes; }
+// The narrow panel then takes half of the smallest L1 cache. The wide one comes from the L2 cache at full speed.
+constexpr int64_t most_paired_depth(int lanes) { return lanes == 16 ? 512 : 256; }
 
 // What `balance_weights` leaves for a panel, in lines of its width.
 enum PanelTerms : uint8_t {
@@ -98,7 +100,7 @@ struct PairedPanel {
   const PairedOperand& a;
   const float* b;
   const float* column_scales;
-  const float* pair_sums;  // null if the panel is not dense
+  const float* pair_sums;
   int64_t columns;
   Rows<const float> start;  // null for zeros
   Rows<float> c;
