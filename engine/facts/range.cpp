@@ -158,6 +158,9 @@ const std::unordered_map<std::string_view, RangeRule>& range_rules() {
 }
 
 // By bits, in which the magnitudes are ordered as integers; this runs over all of a model's weights.
+#if defined(__x86_64__) && !defined(__clang__)
+[[gnu::target_clones("avx2", "default")]]
+#endif
 Range range_of_floats(std::span<const float> values) {
   constexpr uint32_t kSign = 0x80000000;
   uint32_t most_negative = 0;

@@ -14,6 +14,7 @@ constexpr double kLeastPatience = 2;
 constexpr double kPatience = 12;
 constexpr double kPatienceForFirstRound = 10;
 constexpr double kPatienceForLaterRound = 40;
+constexpr double kLeastFruit = 1e-4;  // of the cost. A round that gains less is kept, but counts as fruitless.
 // A round tries the untried sites, this share of all sites that lost least, and one in so many of the others.
 constexpr double kPromisingShare = 1.0 / 6;
 constexpr uint64_t kUnpromisingOdds = 8;
@@ -39,10 +40,11 @@ class LocalSearch {
 
   void run(double persistence) {
     double patience = kLeastPatience + persistence * kPatience;
+    const double least_fruit = kLeastFruit * magnitude();
     size_t fruitless = 0;
     size_t work_at_gain = descent_.work();
     for (size_t round = 0; !descent_.exhausted(); ++round) {
-      if (run_round(/*annealing=*/fruitless % 2 == 1)) {
+      if (run_round(/*annealing=*/fruitless % 2 == 1) > least_fruit) {
         fruitless = 0;
         work_at_gain = descent_.work();
         patience += round == 0 ? persistence * kPatienceForFirstRound : kPatienceForLaterRound;
@@ -53,12 +55,21 @@ class LocalSearch {
   }
 
  private:
-  // Ends on the best cover met, and returns whether that is cheaper than the first.
-  bool run_round(bool annealing) {
+  double magnitude() const {
+    double sum = 0;
+    for (const NodeIndex node : topology_.problem.nodes()) {
+      const double cost = topology_.problem.cost(node);
+      if (cover_.uses(node) && std::isfinite(cost)) sum += std::abs(cost);
+    }
+    return sum;
+  }
+
+  // Ends on the best cover met, and returns by how much that is cheaper than the first.
+  double run_round(bool annealing) {
     const std::vector<NodeIndex> sites = pick_sites();
     const double heat = annealing ? kHeat * small_loss(sites) : 0;
     const size_t count = sites.size() * (annealing ? kAnnealingPasses : 1);
-    bool gained = false;
+    double gained = 0;
     Cover::Checkpoint best = cover_.checkpoint();
     for (size_t index = 0; index < count && !descent_.exhausted(); ++index) {
       const NodeIndex site = sites[index % sites.size()];
@@ -66,7 +77,7 @@ class LocalSearch {
       const double warmth = std::max(0.0, 1 - index / (kWarmShare * count));
       trials_.run(site, heat * warmth * share_from(descent_.random()));
       if (!cover_.no_dearer_than(best)) continue;
-      gained |= cover_.cheaper_than(best);
+      if (cover_.cheaper_than(best)) gained -= cover_.cost_since(best);
       cover_.commit();
       best = cover_.checkpoint();
     }
