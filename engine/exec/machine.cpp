@@ -38,15 +38,15 @@ Machine inspect_host() {
     machine.far_cache_bandwidth = 5.5e10;
     machine.memory_bandwidth = 1.9e10;
   } else if (family <= kZen3And4) {  // on a Zen 4, which stands in for Intel's
-    machine.product_flops = 1.13e11;
+    machine.product_flops = 1.15e11;
     machine.loop_rate = 6.5e9;
     machine.window_rate = 2e9;
     machine.element_rate = 3.5e9;
     machine.kernel_seconds = 3.5e-8;
     machine.near_cache_bandwidth = 1.25e11;
-    machine.memory_bandwidth = 2.1e10;
+    machine.memory_bandwidth = 2.3e10;
   }
-  if (family == kZen3And4 && exec::simd_lanes() >= 8) machine.pairing_gain = exec::simd_lanes() == 8 ? 1.2 : 1.13;
+  if (family == kZen3And4 && exec::simd_lanes() >= 8) machine.pairing_gain = exec::simd_lanes() == 8 ? 1.2 : 1.25;
 #ifdef _SC_LEVEL3_CACHE_SIZE
   if (const auto bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) machine.near_cache_bytes = bytes;
   // Other cores use the last level too, and a large one is split among groups of cores.

@@ -175,6 +175,23 @@ struct PairedTile {
     }
   }
 
+  // Beside pairs, whose additions would wait for a broadcast that is an instruction of its own.
+  HWY_INLINE void add_single(const float* a, const float* b) {
+#if HWY_TARGET == HWY_AVX3
+    Vector weights[kVectors];
+    SATURA_UNROLL for (int j = 0; j < kVectors; ++j) weights[j] = kAll.load(b + j * kLanes);
+    SATURA_UNROLL for (int i = 0; i < kPairedRows; ++i) {
+      SATURA_UNROLL for (int j = 0; j < kVectors; ++j) {
+        auto sum = sums[i][j].raw;
+        asm volatile("vfmadd231ps %1%{1to16%}, %2, %0" : "+v"(sum) : "m"(a[i * kLine]), "v"(weights[j].raw));
+        sums[i][j].raw = sum;
+      }
+    }
+#else
+    add_term(a, b);
+#endif
+  }
+
   // The four terms from kFirst on.
   template <int kFirst>
   HWY_INLINE void add_four(const float* a, const float* b) {
@@ -214,8 +231,8 @@ struct PairedTile {
       SATURA_UNROLL for (int j = 0; j < kVectors; ++j)
           add_product(x + weights[kVectors + j], y + weights[j], sums[i][j]);
     }
-    add_term(a + 2, b + 2 * kPanel);
-    add_term(a + 3, b + 3 * kPanel);
+    add_single(a + 2, b + 2 * kPanel);
+    add_single(a + 3, b + 3 * kPanel);
 #endif
   }
 };
