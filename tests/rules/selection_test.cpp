@@ -1,6 +1,7 @@
 // Rules that remove work, and the cases in which each of them would be wrong.
 
 #include <doctest/doctest.h>
+#include <fmt/format.h>
 
 #include "engine/ir/positionwise.hpp"
 #include "tests/rules/sketch.hpp"
@@ -52,7 +53,7 @@ TEST_CASE("a selection moves up through rows that were flattened") {
 
 TEST_CASE("a selection moves up a chain that is longer than the usual limit of iterations") {
   std::string chain = "x";
-  for (int i = 0; i < 60; ++i) chain = "(Tanh (MatMul " + chain + " w))";
+  for (int i = 0; i < 60; ++i) chain = fmt::format("(Tanh (MatMul {} w))", chain);
   check_saves(0.2, "(input x [8 4]) (const w [4 4]) (output (Slice " + chain + " [0] [1] [0]))");
 }
 
@@ -82,9 +83,10 @@ TEST_CASE("no selection passes a value that depends on its position") {
 
 TEST_CASE("a crop keeps its padding only at the border") {
   for (const std::string range : {"[0] [3]", "[6] [9]", "[13] [16]"}) {
-    check_saves(0.25, kImage + "(output (Slice (Conv x w b :pads [1 1 1 1]) " + range + " [2]))");
-    check_saves(0.25,
-                kImage + "(output (Slice (AveragePool x :kernel_shape [3 3] :pads [1 1 1 1]) " + range + " [3]))");
+    check_saves(0.25, kImage + fmt::format("(output (Slice (Conv x w b :pads [1 1 1 1]) {} [2]))", range));
+    check_saves(
+        0.25,
+        kImage + fmt::format("(output (Slice (AveragePool x :kernel_shape [3 3] :pads [1 1 1 1]) {} [3]))", range));
   }
   check_saves(0.55, kImage + "(output (Slice (Conv x w b :pads [2 2 2 2] :dilations [2 2]) [1] [16] [2] [2]))");
 }

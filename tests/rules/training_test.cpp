@@ -1,4 +1,5 @@
 #include <doctest/doctest.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -52,12 +53,12 @@ TEST_CASE("gradients of convolutions, pools and Resize") {
            "(ConvTranspose x t b :group 2 :strides [2 3] :pads [1 0 1 2] :output_padding [1 0])",
            "(AveragePool x :kernel_shape [3 3] :strides [2 2] :pads [1 1 1 1] :ceil_mode 1)",
            "(AveragePool x :kernel_shape [2 3] :pads [1 1 0 1] :count_include_pad 1)",
-           "(MaxPool (Add (Mul x 0.1) (Reshape (CumSum (Expand (tensor [] [1]) [42]) 0) [7 6])) :kernel_shape [3 3] "
-           ":pads [1 1 1 1])",
+           R"((MaxPool (Add (Mul x 0.1) (Reshape (CumSum (Expand (tensor [] [1]) [42]) 0) [7 6]))
+                       :kernel_shape [3 3] :pads [1 1 1 1]))",
            "(Resize x (tensor [0] []) (tensor [4] [1 1 2 1.5]) :mode \"linear\")",
        }) {
     INFO(term);
-    check_gradients(sketch(image + "(output (ReduceSum (Sin " + term + ") :keepdims 0))"));
+    check_gradients(sketch(fmt::format("{}(output (ReduceSum (Sin {}) :keepdims 0))", image, term)));
   }
 }
 
