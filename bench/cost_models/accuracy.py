@@ -56,12 +56,12 @@ def graph_file(name: str, folder: Path) -> Path:
     return path
 
 
-def score(report: dict[str, Any], model: str) -> Score:
+def score(report: dict[str, Any]) -> Score:
     def error(row: dict[str, Any]) -> float:
-        return float(row["costs"][model] / 1000 / row["measured_ms"] - 1)
+        return float(row["predicted_ms"] / row["measured_ms"] - 1)
 
     rows = report["rows"]
-    pick = next(row for row in rows if (row["cost_model"], row["extractor"]) == (model, "search"))
+    pick = next(row for row in rows if (row["cost_model"], row["extractor"]) == ("simd", "search"))
     distinct = {row["result"]: row for row in (report["input"], *rows)}
     lag = pick["measured_ms"] / min(row["measured_ms"] for row in rows) - 1
     return Score(pick["measured_ms"], error(pick), [error(row) for row in distinct.values()], lag)
@@ -88,15 +88,17 @@ def measure(options: argparse.Namespace, scratch: Path) -> bool:
 
     files = {name: graph_file(name, options.keep or scratch) for name in options.graphs or GRAPHS}
     figures = json.loads(options.calibration.read_text()) if options.calibration else satura("calibrate")
-    # Under a name of its own, it stands beside the built-in model.
-    (scratch / "calibrated.json").write_text(json.dumps({**figures, "name": "calibrated"}))
+    (scratch / "calibrated.json").write_text(json.dumps(figures))
+    flags = {"simd": [], "calibrated": ["--cost", scratch / "calibrated.json"]}
     scores: dict[str, dict[str, Score]] = {model: {} for model in MOST_MEDIAN_ERROR}
     print("| Graph | Measured ms | Error, built in | Error, calibrated | Lag, built in | Lag, calibrated |")
     print("|---" * 6 + "|")
     for name, path in files.items():
-        report = satura("compare", path, "--cost", scratch / "calibrated.json", "--seconds", options.seconds)
-        (path.parent / "report.json").write_text(json.dumps(report))
-        both = [scores[model].setdefault(name, score(report, model)) for model in scores]
+        for model, graphs in scores.items():
+            report = satura("compare", path, *flags[model], "--seconds", options.seconds)
+            (path.parent / f"{model}.report.json").write_text(json.dumps(report))
+            graphs[name] = score(report)
+        both = [graphs[name] for graphs in scores.values()]
         cells = [f"{both[0].measured_ms:.3g}", *(f"{s.error:+.0%}" for s in both), *(f"{s.lag:.0%}" for s in both)]
         print("|", " | ".join([name, *cells]), "|", flush=True)
     print()
